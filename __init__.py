@@ -1,0 +1,1 @@
+"""Auditory streaming research: stimuli, listening experiments and Bayesian model fits."""

@@ -1,0 +1,1 @@
+"""Fits, figures and reports."""

@@ -1,0 +1,78 @@
+"""A fit's files."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+import pandas as pd
+
+from ..data.responses import GROUP
+from ..data.results import Provenance, result_folder
+from ..data.tables import write_table
+from ..stimuli.trials import Task
+from .fit import Fit
+from .misfit import listener_p_values
+from .pages import write_page
+from .plots import answers, parameters
+from .sampling import N_CHAINS
+from .verdict import headline
+
+MAX_LISTENER_PANELS = 30
+
+
+def write_fit(
+    fit: Fit,
+    folder: Path | str,
+    truth: pd.DataFrame | None = None,
+    provenance: Provenance | None = None,
+) -> None:
+    """Write parameters.csv, predictions.csv, posterior.nc and report.html.
+
+    With the `truth` of simulated listeners, write that too and show it in the report.
+    """
+    with result_folder(folder, provenance or fit.provenance) as scratch:
+        write_table(fit.parameters, scratch / "parameters.csv")
+        write_table(fit.predictions, scratch / "predictions.csv")
+        fit.to_arviz().to_netcdf(scratch / "posterior.nc", engine="h5netcdf")
+        if truth is not None:
+            write_table(truth, scratch / "truth.csv")
+        _write_report(fit, truth, scratch / "report.html")
+
+
+def _write_report(fit: Fit, truth: pd.DataFrame | None, path: Path) -> None:
+    observer, cells = fit.likelihood.observer, fit.likelihood.cells
+    recovered = None if truth is None else fit.parameters.merge(truth)
+    write_page(
+        "fit.html",
+        path,
+        fit=fit,
+        provenance=fit.provenance,
+        observer=observer,
+        parameters=fit.likelihood.parameters,
+        headline=headline(fit.findings),
+        n_listeners=len(cells.participants),
+        n_trials=int(cells.frame.n_trials.sum()),
+        n_chains=N_CHAINS,
+        participants=[GROUP] * fit.has_group + cells.participants,
+        estimates={(row.participant, row.parameter): row for row in fit.parameters.itertuples()},
+        tasks=[_task_section(fit, task) for task in fit.predictive.tasks],
+        joint=parameters.joint_figure(fit),
+        priors=parameters.prior_figure(fit),
+        recovery=None
+        if recovered is None
+        else parameters.recovery_figure(recovered, observer.table_parameters),
+        versions={name: version(name) for name in ("pymc", "nutpie", "arviz")},
+    )
+
+
+def _task_section(fit: Fit, task: Task) -> dict[str, object]:
+    layout = fit.predictive.layout(task)
+    p_values = listener_p_values(fit.predictive, task, layout)
+    shown = sorted(p_values.nsmallest(MAX_LISTENER_PANELS).index)
+    return {
+        "name": task.value,
+        "by_condition": answers.by_condition_figure(fit.predictive, task),
+        "by_listener": answers.by_listener_figure(fit.predictive, task, shown),
+        "pooled_over": layout.others if layout.panel else [],
+        "n_shown": len(shown),
+        "n_listeners": len(p_values),
+    }

@@ -1,0 +1,105 @@
+"""Tones, streams, dendrograms and co-assignment."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from scipy.cluster import hierarchy
+
+from ...model.posterior import STREAM_CUT, Posterior
+from ...stimuli.patterns import FADE_DEPTH_DB
+from ...stimuli.tones import ToneSequence
+from .style import GREY, colour, literal, panels, tidy
+
+
+def draw_tones(axes: Axes, tones: ToneSequence, colours: Sequence[str] | None = None) -> None:
+    """A piano roll. Quieter tones are paler."""
+    pitch_st = tones.pitch_st - tones.pitch_st.min()
+    span_st = max(pitch_st.max(), 6.0)
+    start, end, half = tones.onset_s, tones.onset_s + tones.duration_s, span_st / 36
+    low, high = pitch_st - half, pitch_st + half
+    corners = np.array([[start, low], [end, low], [end, high], [start, high]]).transpose(2, 0, 1)
+    strength = np.clip(1 + (tones.level_db - tones.level_db.max()) / FADE_DEPTH_DB, 0.08, 1)
+    axes.add_collection(
+        PolyCollection(corners, facecolors=colours or colour(0), alpha=strength, linewidths=0)
+    )
+    axes.set(xlim=(-0.02 * tones.end_s, 1.02 * tones.end_s), ylim=(-0.1 * span_st, 1.1 * span_st))
+    axes.set(xlabel="Time (s)", ylabel=f"Semitones above {tones.frequency_hz.min():.0f} Hz")
+
+
+def stream_colours(posterior: Posterior) -> list[str]:
+    """A colour a stream. A tone that joins no other is grey."""
+    shared = np.bincount(posterior.streams) > 1
+    rank = np.cumsum(shared) - 1
+    return [colour(rank[stream]) if shared[stream] else GREY for stream in posterior.streams]
+
+
+def draw_dendrogram(axes: Axes, posterior: Posterior) -> None:
+    n_tones, colours = len(posterior.tones), stream_colours(posterior)
+    leaves = hierarchy.leaves_list(posterior.linkage) if n_tones > 1 else np.zeros(1, int)
+    position, height = np.argsort(leaves).astype(float).tolist(), [0.0] * n_tones
+    axes.scatter(position, height, c=colours, s=min(30, 900 / n_tones), zorder=3, clip_on=False)
+    # SciPy's own drawing recurses, and a long chain of tones overflows it.
+    brackets = []
+    for left, right, distance, _ in posterior.linkage:
+        a, b = int(left), int(right)
+        x, y = [position[a]] * 2 + [position[b]] * 2, [height[a], distance, distance, height[b]]
+        brackets.append(np.column_stack([x, y]))
+        position.append((position[a] + position[b]) / 2)
+        height.append(distance)
+        colours.append(colours[a] if distance <= STREAM_CUT else GREY)
+    axes.add_collection(LineCollection(brackets, colors=colours[n_tones:]))
+    axes.axhline(STREAM_CUT, color="black", linestyle=":", linewidth=1)
+    axes.set(xlim=(-1, n_tones), ylim=(0, 1.03), xlabel="Tone", ylabel="1 − P(same source)")
+    labelled = leaves if n_tones <= 26 else leaves[:0]
+    axes.set_xticks(range(len(labelled)), labelled + 1, fontsize=8)
+
+
+def streams_figure(posterior: Posterior) -> Figure:
+    figure = Figure(figsize=(12, 7.5), layout="constrained")
+    axes = figure.subplot_mosaic("TTT;DCN", height_ratios=[2, 3], width_ratios=[5, 4.4, 2.2])
+    model, n_tones = posterior.model, len(posterior.tones)
+    figure.suptitle(f"σ = {model.sigma:g} st/s, α = {model.alpha:g}: {posterior.summary}")
+    draw_tones(tidy(axes["T"]), posterior.tones, stream_colours(posterior))
+    draw_dendrogram(tidy(axes["D"]), posterior)
+    edges = 0.5, n_tones + 0.5
+    image = axes["C"].imshow(
+        posterior.coassignment, vmin=0, vmax=1, cmap="Greys", extent=(*edges, *edges[::-1])
+    )
+    axes["C"].set(xlabel="Tone, in onset order", title="P(same source)")
+    figure.colorbar(image, ax=axes["C"], shrink=0.8)
+
+    likely = np.flatnonzero(posterior.p_n_sources > 0.001)
+    tidy(axes["N"]).bar(likely + 1, posterior.p_n_sources[likely], color=GREY)
+    axes["N"].set(xlabel="Number of sources", ylabel="Probability", ylim=(0, 1))
+    for axis in axes["C"].xaxis, axes["C"].yaxis, axes["N"].xaxis:
+        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+    return figure
+
+
+def comparison_figure(posteriors: Mapping[str, Posterior], title: str) -> Figure:
+    """Stimuli above and dendrograms below, as in the paper."""
+    figure, grid = panels(2 * len(posteriors), len(posteriors), (5, 2.8))
+    figure.suptitle(title)
+    for at, (name, posterior) in enumerate(posteriors.items()):
+        draw_tones(grid[at], posterior.tones, stream_colours(posterior))
+        grid[at].set_title(f"{name}: {posterior.summary}")
+        draw_dendrogram(grid[at + len(posteriors)], posterior)
+    return figure
+
+
+def sheet_figure(sequences: Mapping[str, ToneSequence]) -> Figure:
+    """Piano rolls on common axes."""
+    figure, grid = panels(len(sequences), 5 if len(sequences) > 12 else 2, (3.2, 1.6), share=True)
+    span_st = max(6.0, *(np.ptp(tones.pitch_st) for tones in sequences.values()))
+    end_s = max(tones.end_s for tones in sequences.values())
+    for axes, (name, tones) in zip(grid, sequences.items(), strict=True):
+        draw_tones(axes, tones)
+        axes.set(xlabel="", ylabel="", xlim=(0, end_s), ylim=(-0.1 * span_st, 1.1 * span_st))
+        axes.set_title(literal(name), fontsize=8)
+    figure.supxlabel("Time (s)", fontsize=10)
+    figure.supylabel("Semitones above the lowest tone", fontsize=10)
+    return figure

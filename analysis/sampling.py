@@ -1,0 +1,126 @@
+"""NUTS, with further attempts until the chains converge."""
+
+import logging
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ..errors import InputError
+from ..parallel import n_threads
+from ..stimuli.tones import Floats
+
+log = logging.getLogger(__name__)
+
+N_CHAINS = 4
+MAX_R_HAT, MIN_ESS = 1.01, 400
+MAX_DRAWS = 20_000
+
+
+@dataclass(frozen=True)
+class Attempt:
+    draws: int
+    tune: int
+    target_accept: float
+    adaptation: str
+
+
+@dataclass(frozen=True)
+class Convergence:
+    """The worst value over all parameters."""
+
+    r_hat: float
+    ess_bulk: float
+    ess_tail: float
+    divergences: int
+    attempt: Attempt
+    n_attempts: int
+
+    @property
+    def converged(self) -> bool:
+        enough = self.ess_bulk >= MIN_ESS and self.ess_tail >= MIN_ESS
+        return self.r_hat <= MAX_R_HAT and enough and self.divergences == 0
+
+    def __str__(self) -> str:
+        return (
+            f"R-hat {self.r_hat:.3f}, bulk ESS {self.ess_bulk:.0f}, tail ESS {self.ess_tail:.0f}, "
+            f"{self.divergences} divergences"
+        )
+
+
+def attempts(draws: int) -> list[Attempt]:
+    if not 10 <= draws <= MAX_DRAWS:
+        raise InputError(f"draws must be 10 to {MAX_DRAWS:,}, but is {draws}.")
+    return [
+        Attempt(draws, 600, 0.9, "low_rank"),
+        Attempt(2 * draws, 1500, 0.97, "diag"),
+        Attempt(4 * draws, 2500, 0.995, "low_rank"),
+    ]
+
+
+def compile_model(model: Any) -> Any:
+    """Compile a PyMC model that was built on `pymc_model.listener_parameters`."""
+    import nutpie
+
+    kept = [variable.name for variable in model.free_RVs] + ["scaled"]
+    return nutpie.compile_pymc_model(model, var_names=kept, freeze_model=False)
+
+
+def sample(
+    compiled: Any,
+    centring: Callable[[xr.Dataset | None], Floats],
+    plan: Sequence[Attempt],
+    seed: int,
+) -> tuple[xr.DataTree, Convergence]:
+    """Sample by each attempt of `plan` in turn. `centring` gets the last attempt's posterior."""
+    import nutpie
+
+    posterior = None
+    seeds = np.random.default_rng(seed).integers(1, 2**31, len(plan))
+    for number, attempt in enumerate(plan, 1):
+        # One listener has no group, and so nothing to centre on.
+        grouped = "group_centre" in compiled.shapes
+        trace = nutpie.sample(
+            compiled.with_data(centring=centring(posterior)) if grouped else compiled,
+            **vars(attempt),
+            chains=N_CHAINS,
+            cores=n_threads(),
+            seed=int(seeds[number - 1]),
+            save_warmup=False,
+            progress_bar=sys.stderr.isatty() and log.isEnabledFor(logging.INFO),
+        )
+        posterior = trace.posterior.to_dataset().drop_vars("raw", errors="ignore")
+        trace["posterior"] = xr.DataTree(posterior)
+        convergence = _diagnose(trace, attempt, number)
+        if convergence.converged:
+            break
+        if number < len(plan):
+            log.info("Not converged yet (%s). Trying harder.", convergence)
+    return trace, convergence
+
+
+def diagnostics(draws: Floats) -> tuple[Floats, Floats, Floats]:
+    """Rank-normalised R-hat, bulk ESS and tail ESS of draws shaped (chain, draw, …)."""
+    from arviz_stats.base import array_stats
+
+    axes = {"chain_axis": 0, "draw_axis": 1}
+    return (
+        array_stats.rhat(draws, **axes),
+        array_stats.ess(draws, method="bulk", **axes),
+        array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes),
+    )
+
+
+def _diagnose(trace: xr.DataTree, attempt: Attempt, number: int) -> Convergence:
+    flat = [
+        each.to_numpy().reshape(N_CHAINS, attempt.draws, -1) for each in trace.posterior.values()
+    ]
+    r_hat, bulk, tail = diagnostics(np.concatenate(flat, axis=2))
+    divergences = int(trace["sample_stats"]["diverging"].sum())
+    # A NaN, as from a stuck chain, passes through max and min and then fails every comparison.
+    return Convergence(
+        float(r_hat.max()), float(bulk.min()), float(tail.min()), divergences, attempt, number
+    )

@@ -1,0 +1,34 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..errors import InputError
+
+Study = Annotated[str, Argument(metavar="STUDY", help="A built-in study's name, or a TOML file.")]
+Data = Annotated[
+    list[Path],
+    Argument(metavar="DATA...", help="Dataset folders or trial tables (CSV, TSV, xlsx)."),
+]
+Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The folder for the results.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Observer = Annotated[str, Option(metavar="NAME", help="The model of the listener.")]
+Sigma = Annotated[float, Option(help="σ, in semitones per second.")]
+Alpha = Annotated[float, Option(help="α, the readiness to hear a new source.")]
+Answers = Annotated[
+    str, Option(metavar="CODING", help="The table's own answer codes, such as 0=one,1=two.")
+]
+
+
+def named_numbers(option: str, pairs: list[str] | None) -> dict[str, float]:
+    """Read repeated NAME=VALUE options."""
+    numbers = {}
+    for pair in pairs or []:
+        name, _, value = pair.partition("=")
+        try:
+            numbers[name.strip().lower()] = float(value)
+        except ValueError:
+            raise InputError(f"{option} is '{pair}', but should be NAME=NUMBER.") from None
+    return numbers

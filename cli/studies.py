@@ -1,0 +1,53 @@
+"""Commands about studies and their stimuli."""
+
+from typing import Annotated
+
+import typer
+
+from . import options
+
+app = typer.Typer()
+
+
+@app.command()
+def study(name: Annotated[str, typer.Argument(help="Leave out to list the names.")] = "") -> None:
+    """Print a built-in study as TOML, to copy and edit."""
+    from ..experiments.builtin import builtin_names, builtin_text
+
+    print(builtin_text(name).rstrip() if name else "\n".join(builtin_names()))
+
+
+@app.command()
+def stimuli(study: options.Study, out: options.Out) -> None:
+    """Render a study's stimuli as WAV files and tone tables."""
+    from ..analysis.stimulus_set import write_stimuli
+    from ..experiments.builtin import load_study
+
+    print(f"Wrote {len(write_stimuli(load_study(study), out))} stimuli to {out}.")
+
+
+@app.command()
+def simulate(
+    study: options.Study,
+    out: options.Out,
+    participants: Annotated[int, typer.Option(help="How many listeners.")] = 10,
+    sigma: Annotated[float | None, typer.Option(help="The group's σ in st/s. Default: 60.")] = None,
+    alpha: Annotated[float | None, typer.Option(help="The group's α. Default: 0.05.")] = None,
+    centre: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Another parameter's centre, such as lapse=0.02."),
+    ] = None,
+    spread: Annotated[float, typer.Option(help="Scales how much listeners differ.")] = 1.0,
+    observer: options.Observer = "gaussian",
+    seed: options.Seed = 0,
+) -> None:
+    """Have model listeners do a study, and write their dataset."""
+    from ..experiments.simulate import simulate
+
+    given = {"sigma": sigma, "alpha": alpha}
+    centres = {name: value for name, value in given.items() if value is not None}
+    centres |= options.named_numbers("--centre", centre)
+    simulate(study, out, participants, centres, spread, observer, seed)
+    print(
+        f"Wrote {participants} simulated listener(s) to {out}. Their parameters are in truth.csv."
+    )

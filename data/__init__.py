@@ -1,0 +1,1 @@
+"""Study files, tables, datasets and result folders."""

@@ -1,0 +1,27 @@
+"""Reading a user's file."""
+
+import unicodedata
+from pathlib import Path
+
+import charset_normalizer
+
+from ..errors import InputError
+
+
+def read_bytes(path: Path, limit_mb: int) -> bytes:
+    try:
+        if path.stat().st_size > limit_mb * 1e6:
+            raise InputError(f"{path}: the file passes the limit of {limit_mb} MB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it ({error.strerror}). Check the path.") from None
+
+
+def decode(content: bytes) -> str:
+    """Text as Excel, Windows or an editor saves it."""
+    match = charset_normalizer.from_bytes(
+        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, enable_fallback=True
+    ).best()
+    if match is None or "\0" in str(match):
+        raise InputError("this is not a text file. Save it as UTF-8.")
+    return unicodedata.normalize("NFC", str(match))

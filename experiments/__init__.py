@@ -1,0 +1,1 @@
+"""Built-in studies, and running listeners through them."""

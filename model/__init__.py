@@ -1,0 +1,1 @@
+"""Chinese-restaurant clustering of tones, and the observers built on it."""

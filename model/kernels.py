@@ -1,0 +1,176 @@
+"""The particle filter's compiled steps. They share a file because numba's cache needs that.
+
+A particle is a run of 64-bit words, one for each source, from `first[i]` to `first[i + 1]`:
+
+    bits  0-13   index of the source's latest tone
+    bits 14-35   how many tones it holds
+    bits 36-59   which of the tones that a pending question names it holds
+
+Weights leave α out, since it enters only as α^K for K sources, and are multiplied by a tilt that
+depends on K alone. The tilt makes the particles a sample from a mixture of the posteriors at a
+ladder of α values. One pass then serves every α on the ladder, and keeps early splits that are
+rare at a small α but that later tones may favour.
+"""
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from ..stimuli.tones import Floats, Ints
+
+LATEST_MASK = (1 << 14) - 1
+COUNT_SHIFT, COUNT_MASK = 14, (1 << 22) - 1
+MARK_SHIFT, N_MARKS = 36, 24
+LIGHTEST = 0.5
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _hash(word: int) -> np.uint64:
+    mixed = np.uint64(word) * np.uint64(0x9E3779B97F4A7C15)
+    mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
+    return mixed ^ (mixed >> np.uint64(32))
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _uniform(counter: int) -> float:
+    """A draw in [0, 1) that depends on the counter alone, and so not on the thread."""
+    return np.int64(_hash(np.int64(_hash(counter))) >> np.uint64(11)) / 2.0**53
+
+
+@njit(cache=True, nogil=True)
+def _log_tilt(log_mass: Floats, log_alphas: Floats) -> Floats:
+    """log of the mean over the ladder of α^K / Z(α), given the log weight of each K."""
+    n_sources = np.arange(len(log_mass))
+    log_tilt = np.full(len(log_mass), -np.inf)
+    for log_alpha in log_alphas:
+        terms = log_mass + n_sources * log_alpha
+        log_total = terms.max() + np.log(np.exp(terms - terms.max()).sum())
+        log_tilt = np.logaddexp(log_tilt, n_sources * log_alpha - log_total)
+    return log_tilt - np.log(len(log_alphas))
+
+
+@njit(cache=True, nogil=True)
+def advance(
+    words: Ints,
+    first: Ints,
+    weights: Floats,
+    log_tilt: Floats,
+    link: Floats,
+    tone: int,
+    mark: int,
+    kept_bits: int,
+    log_alphas: Floats,
+    n_particles: int,
+    seed: int,
+    trace: bool,
+) -> tuple[Ints, Ints, Floats, Floats, NDArray[np.int32]]:
+    """Hear one more tone: weigh every choice of every particle, thin them, and merge equals.
+
+    Children heavier than 1/n_particles keep their exact weight. A parent's lighter children are
+    sampled systematically and share their total weight, so a lineage is put at risk only when it
+    falls below half a particle. With `trace`, the last result
+    holds each child's parent and source; a merged child keeps one history, drawn by weight.
+    """
+    n_parents = len(weights)
+    n_strata = np.max(first[1:] - first[:-1]) + 2
+    joining = np.empty(len(words))
+    joined, opened = np.zeros(n_strata), np.zeros(n_strata)
+    for parent in range(n_parents):
+        total = 0.0
+        for at in range(first[parent], first[parent + 1]):
+            joining[at] = (words[at] >> COUNT_SHIFT & COUNT_MASK) * link[words[at] & LATEST_MASK]
+            total += joining[at]
+        n_sources = first[parent + 1] - first[parent]
+        joined[n_sources] += weights[parent] * total
+        opened[n_sources] += weights[parent]
+
+    log_mass = np.full(n_strata, -np.inf)
+    log_mass[:-1] = np.log(joined[:-1]) - log_tilt[: n_strata - 1]
+    log_mass[1:] = np.logaddexp(log_mass[1:], np.log(opened[:-1]) - log_tilt[: n_strata - 1])
+    new_log_tilt = _log_tilt(log_mass, log_alphas)
+    # From here on, weights are in units of one particle.
+    join_scale = n_particles * np.exp(new_log_tilt[:-1] - log_tilt[: n_strata - 1])
+    open_scale = n_particles * np.exp(new_log_tilt[1:] - log_tilt[: n_strata - 1])
+
+    room = min(2 * n_particles + n_parents + 1, len(words) + n_parents)
+    new_words = np.empty(room * (n_strata - 1), np.int64)
+    new_first = np.zeros(room + 1, np.int64)
+    new_weights = np.empty(room)
+    origins = np.empty((room if trace else 0, 2), np.int32)
+    keys = np.empty(room, np.uint64)
+    n_slots = 1 << int(np.ceil(np.log2(2 * room)))
+    slots = np.full(n_slots, -1, np.int32)
+    n_children = 0
+
+    for parent in range(n_parents):
+        start, stop = first[parent], first[parent + 1]
+        # A sum of hashes ignores the order of the sources, and changes one source at a time.
+        parent_key = np.uint64(0)
+        for at in range(start, stop):
+            parent_key += _hash(words[at] & kept_bits)
+        join_unit = weights[parent] * join_scale[stop - start]
+        open_weight = weights[parent] * open_scale[stop - start]
+        light = open_weight if open_weight < 1.0 else 0.0
+        for at in range(start, stop):
+            weight = join_unit * joining[at]
+            light += weight if weight < 1.0 else 0.0
+        share = light / np.rint(light) if light > LIGHTEST else LIGHTEST
+        # Parents must draw independently: one offset for all would tie their paths together.
+        drawn = share * _uniform(seed + parent)
+
+        for at in range(start, stop + 1):
+            weight = join_unit * joining[at] if at < stop else open_weight
+            if weight < 1.0:
+                drawn += weight
+                if drawn < share:
+                    continue
+                weight = share * np.floor(drawn / share)
+                drawn -= weight
+
+            before = words[at] & kept_bits if at < stop else 0
+            after = ((before & ~LATEST_MASK) + (1 << COUNT_SHIFT)) | tone | mark
+            key = parent_key - _hash(before) + _hash(after)
+            slot = np.int64(key & np.uint64(n_slots - 1))
+            while slots[slot] >= 0 and keys[slots[slot]] != key:
+                slot = (slot + 1) & (n_slots - 1)
+            child = slots[slot]
+            if child < 0:
+                child = slots[slot] = n_children
+                n_children += 1
+                keys[child], new_weights[child] = key, 0.0
+            elif (
+                not trace
+                or _uniform(seed - 1 - at - parent) * (new_weights[child] + weight) >= weight
+            ):
+                new_weights[child] += weight
+                continue
+
+            new_weights[child] += weight
+            shift = new_first[child] - start
+            for source in range(start, stop):
+                new_words[source + shift] = words[source] & kept_bits
+            new_words[at + shift] = after
+            new_first[child + 1] = max(stop, at + 1) + shift
+            if trace:
+                origins[child, 0], origins[child, 1] = parent, at - start
+
+    return (
+        new_words[: new_first[n_children]],
+        new_first[: n_children + 1],
+        new_weights[:n_children] / n_particles,
+        new_log_tilt,
+        origins[:n_children].copy(),
+    )
+
+
+@njit(cache=True, nogil=True)
+def tally(words: Ints, first: Ints, weights: Floats, log_tilt: Floats, groups: Ints) -> Floats:
+    """Log weight by (whether one source holds all marks of any group, number of sources)."""
+    sums = np.zeros((2, len(log_tilt)))
+    for particle in range(len(weights)):
+        together = 0
+        for word in words[first[particle] : first[particle + 1]]:
+            for group in groups:
+                together |= word & group == group
+        sums[together, first[particle + 1] - first[particle]] += weights[particle]
+    return np.log(sums) - log_tilt

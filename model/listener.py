@@ -1,0 +1,93 @@
+"""Simulated listeners. They answer from the filter itself, never from a prediction table."""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError, suggestion
+from ..stimuli.trials import Task, Trial
+from .filter import Query, estimate
+from .observers import Observer
+from .questions import Question, questions_of
+
+MAX_LISTENERS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class ModelListener:
+    """An observer with its parameters set. `tolerance` is the filter's standard error."""
+
+    observer: Observer
+    values: Mapping[str, float]
+    tolerance: float = 0.005
+    _known: dict[object, float] = field(default_factory=dict, init=False, repr=False)
+
+    def p_answer(self, trial: Trial) -> float:
+        """The probability of "two", or of "different"."""
+        p_together = prod(self.p_yes(question) for question in questions_of(trial))
+        return float(self.observer.p_answer(trial.task, p_together, trial.different, self.values))
+
+    def answer(self, trial: Trial, rng: np.random.Generator) -> str:
+        return trial.task.answers[rng.random() < self.p_answer(trial)]
+
+    def p_yes(self, question: Question) -> float:
+        if question.key not in self._known:
+            # Seeded by the question and listener, so the order of trials changes nothing.
+            seed = zlib.crc32(question.key[0] + repr(sorted(self.values.items())).encode())
+            self._known[question.key] = estimate(
+                self.observer.links(question.intervals, self.values),
+                [Query(len(question.tones), question.groups)],
+                np.array([self.values["alpha"]], float),
+                np.random.default_rng(seed),
+                self.tolerance,
+            ).p.item()
+        return self._known[question.key]
+
+
+def draw_cohort(
+    observer: Observer,
+    tasks: set[Task],
+    n_listeners: int,
+    centres: Mapping[str, float],
+    rng: np.random.Generator,
+    spread: float = 1.0,
+) -> dict[str, ModelListener]:
+    """Listeners around `centres`, by id. A centre that is not given is the prior's.
+
+    Each parameter varies between listeners by `spread` times its prior mean SD.
+    """
+    if not 1 <= n_listeners <= MAX_LISTENERS:
+        raise InputError(f"participants must be 1 to {MAX_LISTENERS:,}, but is {n_listeners}.")
+    if not 0 <= spread <= 5:
+        raise InputError(f"spread must be 0 to 5, but is {spread:g}.")
+    parameters = {parameter.name: parameter for parameter in observer.parameters(tasks)}
+    for name, centre in centres.items():
+        if name not in parameters:
+            raise InputError(f"there is no parameter '{name}' here. {suggestion(name, parameters)}")
+        parameters[name].check(centre)
+
+    def draw(name: str) -> float:
+        parameter = parameters[name]
+        with np.errstate(divide="ignore"):  # a lapse rate of zero is allowed
+            centre = parameter.to_scale(centres.get(name, parameter.centre))
+        return float(parameter.from_scale(rng.normal(centre, spread * parameter.spread)))
+
+    width = max(2, len(str(n_listeners)))
+    return {
+        f"sim{number:0{width}}": ModelListener(observer, {name: draw(name) for name in parameters})
+        for number in range(1, n_listeners + 1)
+    }
+
+
+def truth_table(cohort: Mapping[str, ModelListener]) -> pd.DataFrame:
+    """The content of truth.csv."""
+    rows = [
+        (participant, name, value)
+        for participant, listener in cohort.items()
+        for name, value in listener.values.items()
+    ]
+    return pd.DataFrame(rows, columns=["participant", "parameter", "value"])

@@ -1,0 +1,17 @@
+"""The observers, by name."""
+
+from ...errors import InputError, suggestion
+from .base import Observer
+from .gaussian import GAUSSIAN
+
+__all__ = ["GAUSSIAN", "OBSERVERS", "Observer", "get_observer"]
+
+OBSERVERS = {observer.name: observer for observer in (GAUSSIAN,)}
+
+
+def get_observer(observer: str | Observer) -> Observer:
+    if isinstance(observer, Observer):
+        return observer
+    if observer not in OBSERVERS:
+        raise InputError(f"there is no observer '{observer}'. {suggestion(observer, OBSERVERS)}")
+    return OBSERVERS[observer]

@@ -1,0 +1,68 @@
+"""A listener's parameters, with their priors. Every prior and range here is ours."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ..errors import InputError
+from .clustering import check_positive
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A quantity that is normal across listeners once put on its `scale`.
+
+    On that scale the group's centre has a normal prior around `centre` with SD `centre_sd`, and
+    the SD between listeners has a gamma prior of shape 2 with mean `spread`. A parameter that
+    shapes the clustering is tabulated over `table_range`, from steps of `table_step`.
+    """
+
+    name: str
+    symbol: str
+    unit: str
+    scale: Literal["log", "logit", "linear"]
+    centre: float
+    centre_sd: float
+    spread: float
+    table_range: tuple[float, float] | None = None
+    table_step: float = 0.5
+
+    @property
+    def label(self) -> str:
+        return f"{self.symbol} ({self.unit})" if self.unit else self.symbol
+
+    @property
+    def listener_sd(self) -> float:
+        """The prior SD of one listener's value, with the group's centre and spread unknown."""
+        return float(np.sqrt(self.centre_sd**2 + 1.5 * self.spread**2))
+
+    def to_scale(self, value: Any) -> Any:
+        if self.scale == "linear":
+            return np.asarray(value, float)
+        value = np.asarray(value, float)
+        return np.log(value if self.scale == "log" else value / (1 - value))
+
+    def from_scale(self, scaled: Any) -> Any:
+        """The inverse of `to_scale`, for NumPy arrays and PyTensor variables alike."""
+        if self.scale == "linear":
+            return scaled
+        return np.exp(scaled) if self.scale == "log" else logistic(scaled)
+
+    def check(self, value: float) -> None:
+        if self.scale == "log":
+            check_positive(self.name, value)
+        elif self.scale == "logit" and not 0 <= value < 1:
+            raise InputError(f"{self.name} must be at least 0 and below 1, but is {value:g}.")
+        elif not np.isfinite(value):
+            raise InputError(f"{self.name} must be a finite number, but is {value:g}.")
+
+
+def logistic(log_odds: Any) -> Any:
+    return 1 / (1 + np.exp(-log_odds))
+
+
+SIGMA = Parameter("sigma", "σ", "st/s", "log", 60.0, 1.0, 0.4, (5.0, 1000.0), table_step=0.3)
+ALPHA = Parameter("alpha", "α", "", "log", 0.05, 2.0, 1.0, (1e-5, 5.0))
+LAPSE = Parameter("lapse", "lapse rate", "", "logit", 0.04, 1.0, 0.7)
+BIAS = Parameter("bias", "share of guesses that are “different”", "", "logit", 0.5, 0.7, 0.5)

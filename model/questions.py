@@ -1,0 +1,89 @@
+"""What a task asks of a partition. Every read-out here is ours; the paper gives none."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ..errors import InputError
+from ..stimuli.patterns import MAX_CYCLE_TONES
+from ..stimuli.tones import NO_CYCLE, Floats, Ints, ToneSequence
+from ..stimuli.trials import Task, Trial
+
+TONES_WITHOUT_A_CYCLE = 4
+SAME_PITCH_ST, SAME_GAP_S = 0.25, 0.005
+
+type Groups = tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """Once all of `tones` are heard, does one source hold every tone of any of the `groups`?"""
+
+    tones: ToneSequence
+    groups: Groups
+
+    @cached_property
+    def key(self) -> tuple[bytes, Groups]:
+        """Equal for questions that differ only by a transposition or a delay."""
+        return fingerprint(self.intervals), self.groups
+
+    @cached_property
+    def intervals(self) -> Floats:
+        """Each tone's (seconds, semitones) from the first."""
+        positions = np.column_stack([self.tones.onset_s, self.tones.pitch_st])
+        return np.asarray(positions - positions[0])
+
+
+def fingerprint(values: Floats) -> bytes:
+    """Bytes that are equal when the values are, to a millionth."""
+    return np.rint(values * 1e6).astype(np.int64).tobytes()
+
+
+def one_stream(tones: ToneSequence) -> Question:
+    """Do all tones of the last complete cycle share a source?"""
+    heard, cycle = _through_last_cycle(tones)
+    return Question(heard, (tuple(cycle.tolist()),))
+
+
+def order_audible(tones: ToneSequence, label_groups: tuple[tuple[str, ...], ...]) -> Question:
+    """In the last complete cycle, do the tones with the labels of any one group share a source?"""
+    heard, cycle = _through_last_cycle(tones)
+    labels = heard.label[cycle]
+    if missing := {label for group in label_groups for label in group} - set(labels):
+        raise InputError(f"the last cycle has no tone with the label '{min(missing)}'.")
+    groups = (tuple(cycle[np.isin(labels, group)].tolist()) for group in label_groups)
+    return Question(heard, tuple(sorted(groups)))
+
+
+def questions_of(trial: Trial) -> tuple[Question, ...]:
+    """The questions that must all be answered yes for "one stream", or for order to be heard."""
+    if trial.task is Task.STREAM_REPORT:
+        return (one_stream(trial.sequences[0]),)
+    return tuple(order_audible(tones, trial.order_groups) for tones in trial.sequences)
+
+
+def _through_last_cycle(tones: ToneSequence) -> tuple[ToneSequence, Ints]:
+    """The audible tones up to the end of the last cycle, and that cycle's indices."""
+    heard = tones.audible()
+    if heard.cycle.max() != NO_CYCLE:
+        cycle = np.flatnonzero(heard.cycle == heard.cycle.max())
+    else:
+        cycle = _inferred_last_cycle(heard)
+    if cycle[-1] - cycle[0] >= MAX_CYCLE_TONES:
+        raise InputError(f"the last cycle spans more than the limit of {MAX_CYCLE_TONES} tones.")
+    return (heard if cycle[-1] == len(heard) - 1 else heard[: cycle[-1] + 1]), cycle
+
+
+def _inferred_last_cycle(tones: ToneSequence) -> Ints:
+    """The last whole repetition at full level or, where nothing repeats, the last four tones."""
+    n_tones = len(tones)
+    gaps_s = np.diff(tones.onset_s)
+    for period in range(2, min(MAX_CYCLE_TONES, n_tones // 2) + 1):
+        pitch_drift_st = np.abs(tones.pitch_st[period:] - tones.pitch_st[:-period])
+        gap_drift_s = np.abs(gaps_s[period:] - gaps_s[:-period])
+        if pitch_drift_st.max() <= SAME_PITCH_ST and gap_drift_s.max() <= SAME_GAP_S:
+            cycles = np.arange(n_tones - n_tones % period).reshape(-1, period)
+            level_db = tones.level_db[cycles].mean(axis=1)
+            return np.asarray(cycles[level_db >= level_db.max() - 1][-1])
+    return np.arange(max(0, n_tones - TONES_WITHOUT_A_CYCLE), n_tones)

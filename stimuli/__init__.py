@@ -1,0 +1,1 @@
+"""Tone sequences, paradigms and their sound."""

@@ -1,0 +1,66 @@
+"""Checked quantities, shared by study files and tables, and plain words for failed checks."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from ..errors import InputError, suggestion
+
+MAX_TONE_S = 5.0
+
+
+def _in_seconds(value: float) -> float:
+    if value >= MAX_TONE_S:
+        raise ValueError(
+            f"{value:g} s looks like milliseconds (the limit is {MAX_TONE_S:g} s). "
+            f"Times are in seconds: write {value / 1000:g}"
+        )
+    return value
+
+
+def _in_hertz(value: float) -> float:
+    if not 20 <= value <= 100_000:
+        raise ValueError(f"{value:g} Hz is outside 20 to 100,000 Hz. Give it in Hz, not in kHz")
+    return value
+
+
+Finite = Annotated[float, Field(allow_inf_nan=False)]
+Positive = Annotated[Finite, Field(gt=0)]
+ToneSeconds = Annotated[Positive, AfterValidator(_in_seconds)]
+GapSeconds = Annotated[Finite, Field(ge=0), AfterValidator(_in_seconds)]
+Hertz = Annotated[Finite, AfterValidator(_in_hertz)]
+Semitones = Annotated[Finite, Field(ge=-72, le=72)]
+Decibels = Annotated[Finite, Field(ge=-200, le=200)]
+Degrees = Annotated[Finite, Field(ge=-180, le=180)]
+Cycles = Annotated[int, Field(ge=1, le=5000)]
+
+
+class Settings(BaseModel):
+    """A frozen group of values that rejects unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @classmethod
+    def checked(cls, values: Mapping[str, Any]) -> Self:
+        """Validate `values`, or raise an InputError that names the key and the cause."""
+        for key in values:
+            if key not in cls.model_fields:
+                raise InputError(f"unknown key '{key}'. {suggestion(key, cls.model_fields)}")
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+
+def explain(error: ValidationError, name: str = "") -> str:
+    """The first failed check as a sentence. `name` stands for a value checked on its own."""
+    fault = error.errors()[0]
+    key = name or ".".join(str(part) for part in fault["loc"])
+    if fault["type"] == "missing":
+        return f"{key} is missing."
+    if fault["type"] == "value_error":
+        cause = fault["msg"].removeprefix("Value error, ").removesuffix(".")
+        return f"{key}: {cause}." if key else f"{cause}."
+    rule = fault["msg"].removeprefix("Input ").split(", unable to")[0]
+    return f"{key} is {fault['input']!r}, but {rule[0].lower()}{rule[1:]}."
