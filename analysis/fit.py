@@ -71,7 +71,7 @@ class Fit:
     def parameters(self) -> pd.DataFrame:
         """The content of parameters.csv: medians with central 90% intervals."""
         posterior, names = self.trace["posterior"], [p.name for p in self.likelihood.parameters]
-        series = {}
+        series: dict[tuple[str, str], Floats] = {}
         if self.has_group:
             series |= {(GROUP, name): posterior[f"{name}_group"].to_numpy() for name in names}
             spreads = np.moveaxis(posterior["group_sd"].to_numpy(), -1, 0)
@@ -159,12 +159,12 @@ def fit(
 
 
 def _centring(likelihood: Likelihood, posterior: xr.Dataset | None) -> Floats:
+    """Centred coordinates fail where the spread is small, so these suit its lower end."""
     if posterior is None:
         centres = [each.to_scale(each.centre) for each in likelihood.parameters]
         scaled = np.tile(centres, (len(likelihood.cells.participants), 1))
-        spread = np.array([each.spread for each in likelihood.parameters])
+        spread = np.array([each.spread / 3 for each in likelihood.parameters])
     else:
-        # Centred coordinates fail where the spread is small, so suit its lower end.
         scaled = posterior["scaled"].median(["chain", "draw"]).to_numpy()
         spread = posterior["group_sd"].quantile(0.1, ["chain", "draw"]).to_numpy()
     return best_centring(fisher_information(likelihood, scaled), spread)

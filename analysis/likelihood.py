@@ -38,7 +38,7 @@ class Likelihood:
         values = {
             each.name: each.from_scale(scaled[:, at]) for at, each in enumerate(self.parameters)
         }
-        return np.concatenate(self.p_by_task(expit(log_odds), values))[self.cell_order]
+        return np.asarray(np.concatenate(self.p_by_task(expit(log_odds), values))[self.cell_order])
 
     def p_by_task(self, p_yes: Any, values: Mapping[str, Any]) -> list[Any]:
         """From each asked question's probability to the answers', for arrays or tensors."""

@@ -28,7 +28,7 @@ def find_misfit(predictive: Predictive, task: Task) -> Misfit:
     """Check conditions, trends along the x axis, and listeners.
 
     A misfit is declared by the overall test or by a check that survives Bonferroni's correction.
-    Only then are the single conditions outside their 95% range listed.
+    Only then are the places outside their 90% range listed, to show its shape.
     """
     layout = predictive.layout(task)
     pooled = predictive.pooled(layout.columns, task)
@@ -37,17 +37,12 @@ def find_misfit(predictive: Predictive, task: Task) -> Misfit:
     p_value = float(np.mean(replicated.sum(axis=1) >= observed.sum(axis=1)))
 
     z = _z(frame.observed.to_numpy(), pooled.replicated, 1 / frame.n_trials.to_numpy())
-    conditions = [
-        f"At {label(frame.loc[row, layout.columns])}, listeners said {answer} "
-        f"{frame.observed[row]:.0%} of the time and the model {frame.predicted[row]:.0%}."
-        for row in np.argsort(-np.abs(z))[:MAX_LISTED]
-        if abs(z[row]) > norm.isf(LEVEL / 2)
-    ]
     trends = _trends(pooled, layout, answer) if layout.is_curve and layout.x != [BIN] else []
     listeners = _listeners(predictive, task, layout)
     stray_condition = np.abs(z).max() > norm.isf(LEVEL / 2 / len(z))
     found = bool(p_value < LEVEL or stray_condition or trends or listeners)
-    return Misfit(task, p_value, found, trends + conditions + listeners if found else [])
+    places = trends + _gaps(pooled, layout, task) + listeners if found else []
+    return Misfit(task, p_value, found, places)
 
 
 def _discrepancies(pooled: Pooled) -> tuple[Floats, Floats]:
@@ -60,11 +55,37 @@ def _discrepancies(pooled: Pooled) -> tuple[Floats, Floats]:
 
 
 def _z(observed: Floats, replicated: Floats, one_trial: Floats) -> Floats:
-    """Standard scores on the arcsine scale, where small counts are near normal."""
-    half = np.sign(replicated.mean(axis=0) - observed) * one_trial / 2
-    angles = np.arcsin(np.sqrt(replicated))
-    distance = np.arcsin(np.sqrt(np.clip(observed + half, 0, 1))) - angles.mean(axis=0)
-    return np.asarray(distance / np.maximum(angles.std(axis=0), np.sqrt(one_trial) / 2))
+    """Standard scores on Anscombe's arcsine scale, where small counts are near normal."""
+
+    def angle(share: Floats) -> Floats:
+        return np.asarray(np.arcsin(np.sqrt((share + 3 / 8 * one_trial) / (1 + 3 / 4 * one_trial))))
+
+    angles = angle(replicated)
+    least_sd = np.sqrt(one_trial / (4 + 2 * one_trial))
+    return np.asarray((angle(observed) - angles.mean(0)) / np.maximum(angles.std(0), least_sd))
+
+
+def _gaps(pooled: Pooled, layout: Layout, task: Task) -> list[str]:
+    """The conditions, or stretches of a curve, where the model strays most to one side."""
+    frame, fixed = pooled.frame, layout.panel + layout.others
+    above = frame.predicted > frame.observed
+    stretch = above.ne(above.shift()).cumsum() if layout.is_curve else frame.index
+    gaps = []
+    for _, own in frame.groupby([*fixed, stretch], dropna=False):
+        weights = (own.n_trials / own.n_trials.sum()).to_numpy()
+        observed, predicted = own.observed @ weights, own.predicted @ weights
+        z = _z(observed, pooled.replicated[:, own.index] @ weights, 1 / own.n_trials.sum())
+        if abs(z) > norm.isf(LEVEL):
+            where = label(own[fixed + layout.x].iloc[0])
+            where += f" to {own[layout.x[0]].iloc[-1]:g}" if len(own) > 1 else ""
+            leaning = "segregated" if predicted > observed else "integrated"
+            fault = f"is too {leaning}" if task is Task.STREAM_REPORT else "is off"
+            sentence = (
+                f"At {where}, the model {fault}: it says “{task.answers[1]}” {predicted:.0%} "
+                f"of the time, and listeners {observed:.0%}."
+            )
+            gaps.append((abs(z), sentence))
+    return [sentence for _, sentence in sorted(gaps, reverse=True)[:MAX_LISTED]]
 
 
 def _trends(pooled: Pooled, layout: Layout, answer: str) -> list[str]:

@@ -54,12 +54,13 @@ def predict(
             "error": posterior.error,
             "n_inaudible": n_inaudible,
             "streams": posterior.streams.tolist(),
+            "best_guess": posterior.best_guess.tolist(),
             "p_n_sources": posterior.p_n_sources.round(9).tolist(),
             "coassignment": posterior.coassignment.round(9).tolist(),
         }
         write_json(content, scratch / "posterior.json", indent=None)
         write_table(
-            posterior.tones.to_frame().assign(stream=posterior.streams), scratch / "tones.csv"
+            posterior.tones.to_frame().assign(stream=posterior.best_guess), scratch / "tones.csv"
         )
         save(streams_figure(posterior), scratch / "streams.png")
     return posterior

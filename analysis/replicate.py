@@ -16,7 +16,7 @@ from ..model.filter import probability
 from ..model.observers import GAUSSIAN
 from ..model.posterior import Posterior, infer
 from ..model.questions import questions_of
-from ..stimuli.paradigms import Bregman1978, BregmanCampbell, ThreeStream
+from ..stimuli.paradigms import Bregman1978, BregmanCampbell, Paradigm, ThreeStream
 from .plots.streams import comparison_figure, draw_tones
 from .plots.style import colour, panels, save
 
@@ -24,7 +24,7 @@ from .plots.style import colour, panels, save
 SIGMA, ALPHA = 55.0, 0.002
 LAPSE = 0.02
 SEPARATIONS_ST = (3, 3), (3, 9), (9, 3), (9, 9), (15, 15)
-DENDROGRAMS = {
+DENDROGRAMS: dict[str, dict[str, Paradigm]] = {
     "Bregman and Campbell (1971)": {
         "slow": BregmanCampbell(tone_s=0.5, n_cycles=1),
         "fast": BregmanCampbell(tone_s=0.1, n_cycles=1),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..model.parameters import Parameter
 from ..model.table import TABLE_TOLERANCE
@@ -135,7 +136,7 @@ def _range(parameter: Parameter) -> str:
     return f"{parameter.symbol} from {low:g} to {high:g} {parameter.unit}".strip()
 
 
-def _who(likelihood: Likelihood, chosen: Floats) -> str:
+def _who(likelihood: Likelihood, chosen: NDArray[np.bool_]) -> str:
     names = np.array(likelihood.cells.participants)[np.flatnonzero(chosen)]
     if len(chosen) == 1:
         return str(names[0])

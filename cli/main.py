@@ -10,7 +10,13 @@ import typer
 from ..errors import InputError
 from . import models, studies
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Plain help, because loading rich would triple the time that --help takes.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 app.add_typer(models.app)
 app.add_typer(studies.app)
 

@@ -39,6 +39,8 @@ def described_trials(table: Table, task: Task) -> tuple[pd.DataFrame, pd.Series]
             conditions[name] = table.numbers(name, paradigm.model_fields[name].rebuild_annotation())
 
     def build(different: bool = False, **values: Any) -> Trial:
+        if task is Task.STREAM_REPORT:
+            values["tone_s"] = values["soa_s"]  # any length that fits will do
         return paradigm.checked(values).trial(different)
 
     return conditions, _per_distinct_row(table, conditions.join(_different(table, task)), build)

@@ -6,8 +6,8 @@ one (Bell's number: ten thousand million at 16 tones).
 """
 
 import numpy as np
-from numba import njit
 
+from ..compiled import kernel
 from ..errors import InputError
 from ..stimuli.tones import Floats
 from .clustering import Links
@@ -28,7 +28,7 @@ def exact_posterior(links: Links, alpha: float) -> tuple[Floats, Floats]:
     return (members.T * p_source) @ members, sums[-1, 1:] / total
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _subset_sums(link: Floats, alpha: float) -> tuple[Floats, Floats]:
     """Each subset's weight as one source, and the weight of its partitions into 0, 1, … sources."""
     n_tones = len(link)

@@ -5,12 +5,12 @@ them back their variety, which the co-assignment of early tones needs.
 """
 
 import numpy as np
-from numba import njit
 
+from ..compiled import kernel
 from ..stimuli.tones import Floats, Ints
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def sweep(source: Ints, link: Floats, alpha: float, uniforms: Floats) -> None:
     """Redraw each tone's source, in place. Sources are numbered from 0 and below len(source)."""
     n_tones = len(source)
@@ -57,7 +57,7 @@ def sweep(source: Ints, link: Floats, alpha: float, uniforms: Floats) -> None:
         before[chosen] = tone
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def add_coassignment(counts: Floats, source: Ints) -> None:
     """Add one to the count of every pair of tones that share a source."""
     for first in range(len(source)):

@@ -1,4 +1,4 @@
-"""The particle filter's compiled steps. They share a file because numba's cache needs that.
+"""The particle filter's compiled steps.
 
 A particle is a run of 64-bit words, one for each source, from `first[i]` to `first[i + 1]`:
 
@@ -13,9 +13,9 @@ rare at a small α but that later tones may favour.
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ..compiled import inlined, kernel
 from ..stimuli.tones import Floats, Ints
 
 LATEST_MASK = (1 << 14) - 1
@@ -24,20 +24,20 @@ MARK_SHIFT, N_MARKS = 36, 24
 LIGHTEST = 0.5
 
 
-@njit(cache=True, nogil=True, inline="always")
-def _hash(word: int) -> np.uint64:
+@inlined
+def _hash(word: int | np.int64) -> np.uint64:
     mixed = np.uint64(word) * np.uint64(0x9E3779B97F4A7C15)
     mixed = (mixed ^ (mixed >> np.uint64(32))) * np.uint64(0xD6E8FEB86659FD93)
     return mixed ^ (mixed >> np.uint64(32))
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _uniform(counter: int) -> float:
     """A draw in [0, 1) that depends on the counter alone, and so not on the thread."""
-    return np.int64(_hash(np.int64(_hash(counter))) >> np.uint64(11)) / 2.0**53
+    return float(_hash(np.int64(_hash(counter))) >> np.uint64(11)) / 2.0**53
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _log_tilt(log_mass: Floats, log_alphas: Floats) -> Floats:
     """log of the mean over the ladder of α^K / Z(α), given the log weight of each K."""
     n_sources = np.arange(len(log_mass))
@@ -46,10 +46,11 @@ def _log_tilt(log_mass: Floats, log_alphas: Floats) -> Floats:
         terms = log_mass + n_sources * log_alpha
         log_total = terms.max() + np.log(np.exp(terms - terms.max()).sum())
         log_tilt = np.logaddexp(log_tilt, n_sources * log_alpha - log_total)
-    return log_tilt - np.log(len(log_alphas))
+    log_tilt -= np.log(len(log_alphas))
+    return log_tilt
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def advance(
     words: Ints,
     first: Ints,
@@ -163,7 +164,7 @@ def advance(
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def tally(words: Ints, first: Ints, weights: Floats, log_tilt: Floats, groups: Ints) -> Floats:
     """Log weight by (whether one source holds all marks of any group, number of sources)."""
     sums = np.zeros((2, len(log_tilt)))
@@ -173,4 +174,4 @@ def tally(words: Ints, first: Ints, weights: Floats, log_tilt: Floats, groups: I
             for group in groups:
                 together |= word & group == group
         sums[together, first[particle + 1] - first[particle]] += weights[particle]
-    return np.log(sums) - log_tilt
+    return np.asarray(np.log(sums) - log_tilt)

@@ -46,23 +46,34 @@ class Posterior:
     @cached_property
     def streams(self) -> Ints:
         """Each tone's stream when the tree is cut at 0.5, numbered from 1 by first onset."""
-        if len(self.tones) == 1:
-            return np.ones(1, np.int64)
-        cluster = hierarchy.fcluster(self.linkage, STREAM_CUT, "distance")
-        _, first_tone, index = np.unique(cluster, return_index=True, return_inverse=True)
-        return np.asarray(first_tone.argsort().argsort()[index] + 1)
+        return self._cut(STREAM_CUT, "distance")
+
+    @cached_property
+    def best_guess(self) -> Ints:
+        """`streams` or, where that leaves more pieces than there can well be sources, the tree cut
+        into the most probable number of sources."""
+        likeliest = int(self.p_n_sources.argmax()) + 1
+        too_many = self.p_n_sources[self.streams.max() - 1 :].sum() < 0.05
+        return self._cut(likeliest, "maxclust") if too_many else self.streams
+
+    @property
+    def is_diffuse(self) -> bool:
+        return not np.array_equal(self.streams, self.best_guess)
 
     @property
     def summary(self) -> str:
-        """The cut in words. Tones that join no other are a diffuse posterior, not many streams."""
-        sizes = np.bincount(self.streams)[1:]
-        n_streams, n_alone = int(np.sum(sizes > 1)), int(np.sum(sizes == 1))
-        streams = f"{n_streams} stream{'s' * (n_streams != 1)}"
-        if not n_alone:
-            return streams
-        alone = f"{streams} and {n_alone} ungrouped tone{'s' * (n_alone > 1)}"
-        likeliest = self.p_n_sources.argmax() + 1
-        return f"{alone if n_streams else 'no clear streams'}; most probably {likeliest} source(s)"
+        n_streams = self.best_guess.max()
+        plural = "s" * int(n_streams != 1)
+        if self.is_diffuse:
+            return f"no firm grouping, but most probably {n_streams} source{plural}"
+        return f"{n_streams} stream{plural}"
+
+    def _cut(self, limit: float, criterion: str) -> Ints:
+        if len(self.tones) == 1:
+            return np.ones(1, np.int64)
+        cluster = hierarchy.fcluster(self.linkage, limit, criterion)
+        _, first_tone, index = np.unique(cluster, return_index=True, return_inverse=True)
+        return np.asarray(first_tone.argsort().argsort()[index] + 1)
 
 
 def infer(tones: ToneSequence, model: Clustering, seed: int = 0) -> Posterior:
@@ -124,4 +135,4 @@ def _run(
         for uniforms in rng.random((n_sweeps, n_tones)):
             gibbs.sweep(source, link, alpha, uniforms)
         gibbs.add_coassignment(counts, source)
-    return counts / n_draws, np.bincount(n_sources - 1, weights, minlength=n_tones)
+    return counts / n_draws, np.bincount(n_sources - 1, weights, minlength=n_tones).astype(float)

@@ -16,7 +16,7 @@ def ear_delays_s(azimuth_deg: ArrayLike) -> Floats:
     """When the sound reaches each ear, counted from its arrival at the nearer one."""
     lateral = np.arcsin(np.sin(np.radians(azimuth_deg)))
     difference_s = HEAD_RADIUS_M / SPEED_OF_SOUND_M_S * (lateral + np.sin(lateral))
-    return np.maximum(np.stack([difference_s, -difference_s], axis=-1), 0.0)
+    return np.asarray(np.stack([difference_s, -difference_s], axis=-1).clip(min=0.0))
 
 
 def ear_gains(frequency_hz: ArrayLike, azimuth_deg: ArrayLike) -> Floats:

@@ -56,6 +56,11 @@ class Pattern(Settings):
         for key in ("levels_db", "azimuths_deg", "durations_s"):
             if strangers := getattr(self, key).keys() - self.pitches_st.keys():
                 raise ValueError(f"{key} names '{min(strangers)}', which is not in pitches_st")
+        if self.tone_s > self.soa_s + 1e-9:
+            raise ValueError(
+                f"tones of {self.tone_s:g} s would overlap at onsets {self.soa_s:g} s apart. "
+                "Shorten tone_s or, to mean it, give the lengths in durations_s"
+            )
         if len(names) * self.n_cycles > MAX_TONES:
             raise ValueError(f"{self.n_cycles} cycles pass the limit of {MAX_TONES:,} tones")
         if self.fade_in_cycles + self.fade_out_cycles >= self.n_cycles:

@@ -84,7 +84,7 @@ class ToneSequence:
 
     @cached_property
     def pitch_st(self) -> Floats:
-        return 12 * np.log2(self.frequency_hz / 440.0)
+        return np.asarray(12 * np.log2(self.frequency_hz / 440.0))
 
     @property
     def end_s(self) -> float:

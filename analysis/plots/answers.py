@@ -33,7 +33,7 @@ def by_listener_figure(predictive: Predictive, task: Task, participants: Sequenc
     lines = layout.panel or layout.others
     frame = predictive.pooled(["participant", *lines, *layout.x], task).frame
     parts = {name: frame[frame.participant == name] for name in participants}
-    return _figure(frame, parts, layout, lines, task, (2.6 if layout.is_curve else 3.2, 2.3))
+    return _figure(frame, parts, layout, lines, task, (3.2, 2.3))
 
 
 def _figure(
@@ -44,7 +44,7 @@ def _figure(
     task: Task,
     size_in: tuple[float, float],
 ) -> Figure:
-    figure, grid = panels(len(parts), 5, size_in, share=True)
+    figure, grid = panels(len(parts), 4 if len(parts) > 5 else 5, size_in, share=True)
     places = frame[layout.x].drop_duplicates().sort_values(layout.x).reset_index(drop=True)
     places["x"] = places[layout.x[0]] if layout.is_curve else places.index
     line_names = list(_split(frame, lines))
@@ -85,7 +85,7 @@ def _draw_line(axes: Axes, line: pd.DataFrame, shade: str, is_curve: bool) -> No
     else:
         axes.vlines(line.x, low, high, color=shade, alpha=0.25, linewidth=9)
         axes.plot(line.x, line.predicted, "_", color=shade, markersize=11)
-    axes.plot(line.x, line.observed, "o", color=shade, markersize=5, markeredgecolor="white")
+    axes.plot(line.x, line.observed, "o", color=shade, markersize=6.5, markeredgecolor="white")
 
 
 def _split(frame: pd.DataFrame, by: list[str]) -> dict[str, pd.DataFrame]:

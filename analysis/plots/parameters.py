@@ -85,8 +85,8 @@ def recovery_figure(recovered: pd.DataFrame, parameters: tuple[Parameter, ...]) 
 def _draw_region(axes: Axes, sigma: Floats, alpha: Floats, shade: str, width: float) -> None:
     """Outline the densest region that holds 90% of the draws."""
     logs = np.log([sigma, alpha])
-    limits = [(v.min() - v.std(), v.max() + v.std()) for v in logs]
-    counts, *edges = np.histogram2d(logs[0], logs[1], 80, limits)
+    limits = [np.quantile(v, [0.003, 0.997]) + v.std() * np.array([-0.5, 0.5]) for v in logs]
+    counts, *edges = np.histogram2d(logs[0], logs[1], 60, limits)
     density = gaussian_filter(counts, 2.2)
     order = np.argsort(density, axis=None)
     level = density.flat[order[np.searchsorted(counts.flat[order].cumsum(), 0.1 * counts.sum())]]

@@ -24,17 +24,14 @@ def draw_tones(axes: Axes, tones: ToneSequence, colours: Sequence[str] | None = 
     corners = np.array([[start, low], [end, low], [end, high], [start, high]]).transpose(2, 0, 1)
     strength = np.clip(1 + (tones.level_db - tones.level_db.max()) / FADE_DEPTH_DB, 0.08, 1)
     axes.add_collection(
-        PolyCollection(corners, facecolors=colours or colour(0), alpha=strength, linewidths=0)
+        PolyCollection(list(corners), facecolors=colours or colour(0), alpha=strength, linewidths=0)
     )
     axes.set(xlim=(-0.02 * tones.end_s, 1.02 * tones.end_s), ylim=(-0.1 * span_st, 1.1 * span_st))
     axes.set(xlabel="Time (s)", ylabel=f"Semitones above {tones.frequency_hz.min():.0f} Hz")
 
 
 def stream_colours(posterior: Posterior) -> list[str]:
-    """A colour a stream. A tone that joins no other is grey."""
-    shared = np.bincount(posterior.streams) > 1
-    rank = np.cumsum(shared) - 1
-    return [colour(rank[stream]) if shared[stream] else GREY for stream in posterior.streams]
+    return [colour(stream - 1) for stream in posterior.best_guess]
 
 
 def draw_dendrogram(axes: Axes, posterior: Posterior) -> None:
@@ -44,13 +41,14 @@ def draw_dendrogram(axes: Axes, posterior: Posterior) -> None:
     axes.scatter(position, height, c=colours, s=min(30, 900 / n_tones), zorder=3, clip_on=False)
     # SciPy's own drawing recurses, and a long chain of tones overflows it.
     brackets = []
+    cut = 1.0 if posterior.is_diffuse else STREAM_CUT
     for left, right, distance, _ in posterior.linkage:
         a, b = int(left), int(right)
         x, y = [position[a]] * 2 + [position[b]] * 2, [height[a], distance, distance, height[b]]
         brackets.append(np.column_stack([x, y]))
         position.append((position[a] + position[b]) / 2)
         height.append(distance)
-        colours.append(colours[a] if distance <= STREAM_CUT else GREY)
+        colours.append(colours[a] if colours[a] == colours[b] and distance <= cut else GREY)
     axes.add_collection(LineCollection(brackets, colors=colours[n_tones:]))
     axes.axhline(STREAM_CUT, color="black", linestyle=":", linewidth=1)
     axes.set(xlim=(-1, n_tones), ylim=(0, 1.03), xlabel="Tone", ylabel="1 − P(same source)")
@@ -64,6 +62,9 @@ def streams_figure(posterior: Posterior) -> Figure:
     model, n_tones = posterior.model, len(posterior.tones)
     figure.suptitle(f"σ = {model.sigma:g} st/s, α = {model.alpha:g}: {posterior.summary}")
     draw_tones(tidy(axes["T"]), posterior.tones, stream_colours(posterior))
+    if posterior.is_diffuse:
+        note = "The cut at 0.5 leaves fragments, so the colours are a best guess from higher up."
+        axes["T"].set_title(note, fontsize=10)
     draw_dendrogram(tidy(axes["D"]), posterior)
     edges = 0.5, n_tones + 0.5
     image = axes["C"].imshow(

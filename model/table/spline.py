@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.ndimage import spline_filter
 
+from ...compiled import inlined, kernel
 from ...stimuli.tones import Floats, Ints
 
 # Past the lattice a spline runs straight on for this many nodes, then levels off smoothly.
@@ -42,7 +42,7 @@ def joined(parts: Sequence[Splines]) -> Splines:
     return Splines(*map(np.concatenate, zip(*moved, strict=True)))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def evaluate(
     coefficients: Floats,
     start: Ints,
@@ -94,7 +94,7 @@ def evaluate(
     return values, gradients
 
 
-@njit(cache=True, nogil=True, inline="always")
+@inlined
 def _dot(partial: Floats, row: int, at: int, basis: Floats, axis: int) -> float:
     total = 0.0
     for k in range(4):

@@ -1,0 +1,145 @@
+import re
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+from scipy.stats import binom, norm
+
+from unbraid.analysis.fit import fit
+from unbraid.analysis.fit_report import write_fit
+from unbraid.analysis.verdict import judge
+from unbraid.data.study import parse_study
+from unbraid.experiments.simulate import simulate
+from unbraid.model.listener import ModelListener
+from unbraid.model.observers import GAUSSIAN
+
+SHORT_ORDER_STUDY = """
+name = "order"
+paradigm = "three-stream"
+repeats = 40
+[stimulus]
+df_low_st = [3, 12]
+df_high_st = 9
+n_cycles = 3
+fade_in_cycles = 0
+fade_out_cycles = 0
+"""
+
+
+def cautions(findings):
+    return [finding.title for finding in findings if finding.level != "ok"]
+
+
+def test_real_listeners_converge_and_show_the_known_misfit(unbraid, shared, tmp_path):
+    unbraid("fit", shared / "listeners/snyder2009/trials.csv", "-o", tmp_path)
+    parameters = pd.read_csv(tmp_path / "parameters.csv")
+    assert parameters.participant.nunique() == 10
+    assert parameters.r_hat.max() <= 1.01 and parameters.ess.min() >= 400
+    predictions = pd.read_csv(tmp_path / "predictions.csv")
+    assert (len(predictions), predictions.n_trials.sum()) == (162, 648)
+
+    report = (tmp_path / "report.html").read_text()
+    assert "The model misfits" in report and "simulated listeners" not in report
+    assert re.search(r"At df_st 12, n_cycles 2[^<]*too segregated", report)
+    assert not re.search(r'(src|href)="(?!data:)', report)
+    code = (
+        "import sys, arviz; tree = arviz.from_netcdf(sys.argv[1]); arviz.loo(tree);"
+        "assert 'unbraid' not in sys.modules;"
+        "print(int(tree.sample_stats.diverging.sum()), float(tree.posterior.sigma_group.median()))"
+    )
+    reopened = subprocess.check_output([sys.executable, "-c", code, tmp_path / "posterior.nc"])
+    assert list(map(float, reopened.split())) == pytest.approx([0, parameters["median"][0]])
+
+
+@pytest.fixture(scope="module")
+def cohort(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cohort")
+    truth = simulate("galloping", folder, participants=20)
+    return truth, fit(folder)
+
+
+def test_twenty_simulated_listeners_are_recovered(cohort):
+    truth, result = cohort
+    assert result.converged and "misfit" not in " ".join(cautions(result.findings))
+    recovered = result.parameters.merge(truth)
+    for name, least in ("sigma", 0.95), ("alpha", 0.85):
+        own = recovered[recovered.parameter == name]
+        assert np.corrcoef(np.log(own.value), np.log(own["median"]))[0, 1] >= least
+    assert recovered.value.between(recovered.lower, recovered.upper).mean() >= 0.8
+
+
+def test_a_posterior_past_the_tables_edge_is_called_so(cohort):
+    _, result = cohort
+    scaled = result.draws("scaled").copy()
+    scaled[:, 3, 0] += 5
+    findings = judge(result.likelihood, scaled, result.convergence, result.predictive)
+    [edge] = [finding for finding in findings if finding.check == "edge"]
+    assert "σ touches the table's edge" in edge.title and "(sim04)" in edge.text
+
+
+def test_an_unconverged_fit_tries_harder_and_never_passes(unbraid, tmp_path):
+    simulate("bregman-1978", tmp_path / "data", participants=20)
+    result = unbraid("fit", tmp_path / "data", "--draws", 10, "-o", tmp_path / "out", expect=3)
+    assert result.stderr.count("Trying harder") == 2
+    assert "Do not use these numbers" in result.stdout
+    assert "Do not use these numbers" in (tmp_path / "out/report.html").read_text()
+    assert not pd.read_csv(tmp_path / "out/parameters.csv").converged.any()
+
+
+def test_any_one_bad_diagnostic_fails_convergence(cohort):
+    good = cohort[1].convergence
+    for bad in {"r_hat": 1.011}, {"r_hat": np.nan}, {"ess_bulk": 399}, {"divergences": 1}:
+        assert not replace(good, **bad).converged
+
+
+def test_one_listener_and_one_condition(tmp_path):
+    name = "<b>$x_^$</b>"
+    counts = {"participant": [name], "n_trials": 60, "n_two": 24}
+    result = fit(pd.DataFrame(counts).assign(pattern="ABA_", df_st=6, soa_s=0.12, n_cycles=4))
+    assert "This design cannot separate σ from α" in cautions(result.findings)
+    write_fit(result, tmp_path)
+    report = (tmp_path / "report.html").read_text()
+    assert name not in report and "&lt;b&gt;" in report
+
+    # Importance sampling from the documented prior is an independent route to the posterior.
+    sd = np.sqrt(np.array([1, 2, 1]) ** 2 + 1.5 * np.array([0.4, 1, 0.7]) ** 2)
+    draws = norm([np.log(60), np.log(0.05), logit(0.04)], sd).rvs((200_000, 3), random_state=0)
+    log_odds, _ = result.likelihood.table.log_odds(np.zeros(len(draws), int), draws[:, :2])
+    lapse = expit(draws[:, 2])
+    weights = binom.pmf(24, 60, lapse / 2 + (1 - lapse) * expit(-log_odds))
+    expected = np.average(draws, axis=0, weights=weights)
+    np.testing.assert_allclose(result.draws("scaled")[:, 0].mean(axis=0), expected, atol=0.2)
+
+
+def test_two_tasks_share_sigma_and_alpha(tmp_path):
+    centres = {"sigma": 45, "alpha": 0.02}
+    simulate("galloping", tmp_path / "reports", 3, centres, spread=0)
+    simulate(parse_study(SHORT_ORDER_STUDY), tmp_path / "order", 3, centres | {"bias": 0.25}, 0)
+    result = fit([tmp_path / "reports", tmp_path / "order"])
+    write_fit(result, tmp_path / "out")
+    assert result.converged
+    assert result.predictions.groupby("task").n_trials.sum().tolist() == [240, 945]
+    medians = (
+        result.parameters.query("participant != 'group'").groupby("parameter")["median"].mean()
+    )
+    assert medians["sigma"] == pytest.approx(45, rel=0.15)
+    assert medians["bias"] == pytest.approx(0.25, abs=0.12)
+
+    # The sampler's likelihood, the predictions and the simulated listener must be one model.
+    values = {"sigma": 45, "alpha": 0.02, "lapse": 0.1, "bias": 0.25}
+    scaled = np.tile([p.to_scale(values[p.name]) for p in result.likelihood.parameters], (3, 1))
+    frame, p = result.likelihood.cells.frame, result.likelihood.p_answer(scaled)
+    listener, rows = ModelListener(GAUSSIAN, values), result.responses.rows
+    direct = rows.trial.map(listener.p_answer).groupby(rows.task).mean()
+    tabulated = (p * frame.n_trials).groupby(frame.task).sum() / frame.groupby(
+        "task"
+    ).n_trials.sum()
+    np.testing.assert_allclose(tabulated, direct, atol=0.004)
+    centring = result.model["centring"].get_value()
+    point = {"group_centre": scaled[0], "group_sd_log__": np.zeros(4), "raw": centring * scaled}
+    in_pymc = result.model.compile_logp(result.model.observed_RVs, mode="FAST_COMPILE")(point)
+    assert in_pymc == pytest.approx(binom.logpmf(frame.n_yes, frame.n_trials, p).sum())
