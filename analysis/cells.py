@@ -21,7 +21,8 @@ class Cells:
     """A cell is one listener's trials of one condition that ask the same questions.
 
     `frame` has `listener` (an index into `participants`), `task`, `different`, `condition` (an
-    index into `conditions`), `n_trials` and `n_yes`. The rows of `asked` are (cell, question).
+    index into `conditions`), `n_trials` and `n_yes`. It is sorted by task.
+    The rows of `asked` are (cell, question).
     """
 
     frame: pd.DataFrame
@@ -80,8 +81,8 @@ def pool(responses: Responses) -> Cells:
     by_condition = rows.groupby(["task", *responses.condition_columns], dropna=False)
     keys = pd.DataFrame(
         {
-            "listener": pd.Categorical(rows.participant, participants).codes.astype(np.int64),
             "task": rows.task,
+            "listener": pd.Categorical(rows.participant, participants).codes.astype(np.int64),
             "condition": by_condition.ngroup(),
             "different": rows.trial.map(lambda trial: int(trial.different)),
             "asks": trial_id.map(asks.__getitem__),

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -140,14 +140,13 @@ def fit(
     )
     likelihood = Likelihood(cells, observer, tabulate(cells.questions, observer))
 
-    from .pymc_model import build_model  # PyMC takes seconds to load, and bad input should not wait
+    # PyMC takes seconds to load, and bad input should not wait for it.
+    from .nuts import Nuts
+    from .pymc_model import build_model
 
-    log.info("Compiling the model.")
-    model = build_model(likelihood, _centring(likelihood, None))
-    compiled = sampling.compile_model(model)
-    log.info("Sampling.")
-    trace, convergence = sampling.sample(compiled, lambda p: _centring(likelihood, p), plan, seed)
-    _add_natural_values(trace, likelihood)
+    log.info("Sampling. The first fit on a computer compiles for about half a minute.")
+    model = build_model(likelihood)
+    trace, convergence = sampling.sample(Nuts(model), partial(_centring, likelihood), plan, seed)
     settings = {
         "data": responses.source,
         "observer": observer.name,
@@ -168,16 +167,6 @@ def _centring(likelihood: Likelihood, posterior: xr.Dataset | None) -> Floats:
         scaled = posterior["scaled"].median(["chain", "draw"]).to_numpy()
         spread = posterior["group_sd"].quantile(0.1, ["chain", "draw"]).to_numpy()
     return best_centring(fisher_information(likelihood, scaled), spread)
-
-
-def _add_natural_values(trace: xr.DataTree, likelihood: Likelihood) -> None:
-    """The model's named variables, which are quicker to derive here than to compile."""
-    posterior = trace["posterior"]
-    for parameter in likelihood.parameters:
-        for source, suffix in ("scaled", ""), ("group_centre", "_group"):
-            if source in posterior:
-                scaled = posterior[source].sel(parameter=parameter.name, drop=True)
-                posterior[parameter.name + suffix] = parameter.from_scale(scaled)
 
 
 def _storable(values: pd.Series) -> Any:

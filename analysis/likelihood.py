@@ -1,8 +1,9 @@
-"""The probability of each cell's answers, in NumPy. `pymc_model` mirrors it for the sampler."""
+"""The probability of each cell's answers, for predictions and for the sampler."""
 
-from collections.abc import Mapping
+import operator
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -38,23 +39,19 @@ class Likelihood:
         values = {
             each.name: each.from_scale(scaled[:, at]) for at, each in enumerate(self.parameters)
         }
-        return np.asarray(np.concatenate(self.p_by_task(expit(log_odds), values))[self.cell_order])
+        return np.concatenate(self.p_by_task(expit(log_odds), values))
 
-    def p_by_task(self, p_yes: Any, values: Mapping[str, Any]) -> list[Any]:
+    def p_by_task(
+        self, p_yes: Any, values: Mapping[str, Any], data: Callable[[Ints], Any] = np.asarray
+    ) -> list[Any]:
         """From each asked question's probability to the answers', for arrays or tensors."""
         parts = []
         for task, (listener, different, asked) in self._cells_by_task.items():
-            p_together = p_yes[asked[0]]
-            for further in asked[1:]:
-                p_together = p_together * p_yes[further]
-            own = {name: value[listener] for name, value in values.items()}
-            parts.append(self.observer.p_answer(task, p_together, different, own))
+            p_together = reduce(operator.mul, [p_yes[data(each)] for each in asked])
+            whose = data(listener)
+            own = {name: value[whose] for name, value in values.items()}
+            parts.append(self.observer.p_answer(task, p_together, data(different), own))
         return parts
-
-    @cached_property
-    def cell_order(self) -> Ints:
-        """Puts the joined results of `p_by_task` in the order of the cells."""
-        return np.argsort(np.argsort(self.cells.frame.task.to_numpy(), kind="stable"))
 
     @cached_property
     def _questions(self) -> Ints:

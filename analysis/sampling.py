@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import xarray as xr
@@ -13,11 +13,16 @@ from ..errors import InputError
 from ..parallel import n_threads
 from ..stimuli.tones import Floats
 
+if TYPE_CHECKING:
+    from .nuts import Nuts
+
 log = logging.getLogger(__name__)
 
 N_CHAINS = 4
 MAX_R_HAT, MIN_ESS = 1.01, 400
 MAX_DRAWS = 20_000
+# Every other variable is a monotone function of one of these, and has the same diagnostics.
+SAMPLED = "scaled", "group_centre", "group_sd"
 
 
 @dataclass(frozen=True)
@@ -61,35 +66,22 @@ def attempts(draws: int) -> list[Attempt]:
     ]
 
 
-def compile_model(model: Any) -> Any:
-    """Compile a PyMC model that was built on `pymc_model.listener_parameters`."""
-    import nutpie
-
-    kept = [variable.name for variable in model.free_RVs] + ["scaled"]
-    return nutpie.compile_pymc_model(model, var_names=kept, freeze_model=False)
-
-
 def sample(
-    compiled: Any,
+    nuts: "Nuts",
     centring: Callable[[xr.Dataset | None], Floats],
     plan: Sequence[Attempt],
     seed: int,
 ) -> tuple[xr.DataTree, Convergence]:
     """Sample by each attempt of `plan` in turn. `centring` gets the last attempt's posterior."""
-    import nutpie
-
     posterior = None
     seeds = np.random.default_rng(seed).integers(1, 2**31, len(plan))
     for number, attempt in enumerate(plan, 1):
-        # One listener has no group, and so nothing to centre on.
-        grouped = "group_centre" in compiled.shapes
-        trace = nutpie.sample(
-            compiled.with_data(centring=centring(posterior)) if grouped else compiled,
+        nuts.model.set_data("centring", centring(posterior))
+        trace = nuts.sample(
             **vars(attempt),
             chains=N_CHAINS,
             cores=n_threads(),
             seed=int(seeds[number - 1]),
-            save_warmup=False,
             progress_bar=sys.stderr.isatty() and log.isEnabledFor(logging.INFO),
         )
         posterior = trace.posterior.to_dataset().drop_vars("raw", errors="ignore")
@@ -115,9 +107,8 @@ def diagnostics(draws: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 def _diagnose(trace: xr.DataTree, attempt: Attempt, number: int) -> Convergence:
-    flat = [
-        each.to_numpy().reshape(N_CHAINS, attempt.draws, -1) for each in trace.posterior.values()
-    ]
+    names = [name for name in SAMPLED if name in trace["posterior"]]
+    flat = [trace["posterior"][name].data.reshape(N_CHAINS, attempt.draws, -1) for name in names]
     r_hat, bulk, tail = diagnostics(np.concatenate(flat, axis=2))
     divergences = int(trace["sample_stats"]["diverging"].sum())
     # A NaN, as from a stuck chain, passes through max and min and then fails every comparison.

@@ -158,7 +158,7 @@ def _labelling_columns(table: Table, names: Sequence[str]) -> pd.DataFrame:
 
 
 def _marked_simulated(table: Table) -> bool:
-    return "simulated" in table and table.cells.simulated.str.lower().isin({"1", "true"}).any()
+    return "simulated" in table and any(table.cells.simulated.str.lower().isin({"1", "true"}))
 
 
 def _participant_id(text: str) -> str:

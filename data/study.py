@@ -84,7 +84,9 @@ def read_study(path: Path | str) -> Study:
 
 def parse_study(text: str) -> Study:
     try:
-        document = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+        document = tomllib.loads(
+            text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
+        )
     except tomllib.TOMLDecodeError as error:
         raise InputError(
             f"{error}. A study file is TOML: use decimal points and straight quotation marks."

@@ -77,7 +77,7 @@ class Table:
                 if not text:
                     raise InputError(f"{column} is empty. Fill it in, or remove the row.")
                 parsed[text] = parse(text)
-        return self.cells[column].map(parsed)
+        return self.cells[column].astype(object).map(parsed)
 
     def numbers(self, column: str, quantity: Any) -> pd.Series:
         """A column as one of the types in `stimuli.quantities`."""

@@ -40,7 +40,7 @@ def tones_in(table: Table, cues: Collection[str] = ()) -> ToneSequence:
     _refuse_milliseconds(table, columns["onset_s"], columns["duration_s"])
     if "label" in table:
         columns["label"] = table.cells["label"]
-    if "cycle" in table:
+    if table.filled("cycle").any():
         numbered = table.where(table.filled("cycle"))
         cycle = numbered.numbers("cycle", Annotated[int, Field(ge=0, le=10**9)])
         columns["cycle"] = cycle.reindex(table.cells.index, fill_value=NO_CYCLE)

@@ -144,7 +144,7 @@ def test_the_seed_and_not_the_threads_decides_the_result(monkeypatch):
 
 
 def test_a_diffuse_posterior_is_not_called_many_streams():
-    tones = ThreeStream(df_low_st=15, df_high_st=15).as_pattern().tones()
+    tones = ThreeStream(df_low_st=9, df_high_st=9).as_pattern().tones()
     result = infer(tones, Clustering(55, 0.002))
     assert result.streams.max() > 20
     assert result.summary == "no firm grouping, but most probably 3 sources"

@@ -19,7 +19,7 @@ pytestmark = pytest.mark.skipif(not UV, reason="needs uv, which scripts/test ins
 
 
 def run(*command, cwd):
-    environment = os.environ | {"UV_SYSTEM_CERTS": "1"}
+    environment = os.environ | {"UV_SYSTEM_CERTS": "1", "PYTHONDONTWRITEBYTECODE": ""}
     result = subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout

@@ -153,6 +153,7 @@ def test_tone_tables_are_sorted_and_thousands_are_understood(saved):
     header, *rows = TONES.splitlines()
     assert read_tones(saved("\n".join([header, *rows[::-1]]))).sha256 == clean
     assert read_tones(saved(TONES.replace("1200", '"1,200"'))).sha256 == clean
+    assert read_tones(saved(TONES.replace("_hz", "_hz,level_db,cycle"))).sha256 == clean
     german = TONES.replace(",", ";").replace(".", ",").replace("1200", "1.200")
     assert read_tones(saved(german)).sha256 == clean
 

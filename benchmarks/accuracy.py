@@ -1,0 +1,67 @@
+"""Errors of enumeration, the filter and the prediction table."""
+
+import json
+
+import numpy as np
+import pandas as pd
+from measure import SHARED, markdown
+from scipy.special import expit
+
+from unbraid.experiments.builtin import load_study
+from unbraid.model.clustering import Clustering
+from unbraid.model.filter import probability
+from unbraid.model.observers import GAUSSIAN
+from unbraid.model.posterior import infer
+from unbraid.model.questions import one_stream, order_audible, questions_of
+from unbraid.model.table import tabulate
+from unbraid.stimuli.patterns import Pattern
+from unbraid.stimuli.tones import ToneSequence
+
+
+def long_cases():
+    """Each row of the long reference as (question, model, probability)."""
+    for row in pd.read_csv(SHARED / "reference/long.csv").itertuples():
+        names = row.pattern.split() if " " in row.pattern else row.pattern.strip("_")
+        pitches_st = dict(zip(names, map(float, row.pitches_st.split()), strict=True))
+        timing = {"soa_s": row.soa_s, "n_cycles": row.n_cycles}
+        tones = Pattern(pattern=row.pattern, pitches_st=pitches_st, **timing).tones()
+        groups = tuple((medium, outer) for medium in ("M1", "M2") for outer in "LH")
+        question = one_stream(tones) if row.pattern == "ABA_" else order_audible(tones, groups)
+        yield question, Clustering(row.sigma, row.alpha), row.value
+
+
+def enumeration_errors():
+    for case in json.loads((SHARED / "reference/exact.json").read_text()).values():
+        tones = ToneSequence.of(case["onset_s"], 0.05, 440 * 2 ** (np.array(case["pitch_st"]) / 12))
+        result = infer(tones, Clustering(case["sigma"], case["alpha"]))
+        yield from (result.coassignment - case["coassignment"]).ravel()
+
+
+def table_errors(study, n_points):
+    questions = [q for each in load_study(study).conditions for q in questions_of(each.trial())]
+    table, rng = tabulate(questions, GAUSSIAN), np.random.default_rng(0)
+    for index in rng.integers(len(questions), size=n_points):
+        point = rng.uniform(np.log([5, 1e-5]), np.log([1000, 5]))
+        truth, _ = probability(questions[index], Clustering(*np.exp(point)), tolerance=0.001)
+        yield expit(table.log_odds(np.array([index]), point[None])[0][0]) - truth
+
+
+def main():
+    errors = {
+        "Enumeration, against seven enumerated cases": enumeration_errors(),
+        "Filter, against 20 cases from 400,000 particles (good to 0.005)": (
+            probability(question, model)[0] - p for question, model, p in long_cases()
+        ),
+        "`galloping` table, at 300 random points": table_errors("galloping", 300),
+        "`three-stream` table, at 60 random points": table_errors("three-stream", 60),
+    }
+    rows = []
+    for name, values in errors.items():
+        misses = np.abs(list(values))
+        rms = np.sqrt(np.mean(misses**2))
+        rows.append({"Check": name, "Largest error": f"{misses.max():.2g}", "RMS": f"{rms:.2g}"})
+    print(markdown(rows))
+
+
+if __name__ == "__main__":
+    main()
