@@ -9,7 +9,7 @@ from scipy.special import expit
 
 from unbraid.experiments.builtin import load_study
 from unbraid.model.clustering import Clustering
-from unbraid.model.filter import probability
+from unbraid.model.filter import Query, estimate, probability
 from unbraid.model.observers import GAUSSIAN
 from unbraid.model.posterior import infer
 from unbraid.model.questions import one_stream, order_audible, questions_of
@@ -41,9 +41,13 @@ def table_errors(study, n_points):
     questions = [q for each in load_study(study).conditions for q in questions_of(each.trial())]
     table, rng = tabulate(questions, GAUSSIAN), np.random.default_rng(0)
     for index in rng.integers(len(questions), size=n_points):
-        point = rng.uniform(np.log([5, 1e-5]), np.log([1000, 5]))
-        truth, _ = probability(questions[index], Clustering(*np.exp(point)), tolerance=0.001)
-        yield expit(table.log_odds(np.array([index]), point[None])[0][0]) - truth
+        question = questions[index]
+        sigma, alphas = 5 * 200 ** rng.random(), 1e-5 * 5e5 ** rng.random(20)
+        links = Clustering(sigma, 1).links(question.tones)
+        queries = [Query(len(links), question.groups)]
+        [truth] = estimate(links, queries, alphas, rng, tolerance=0.0015, threaded=True).p
+        points = np.log([[sigma, alpha] for alpha in alphas])
+        yield from expit(table.log_odds(np.full(len(alphas), index), points)[0]) - truth
 
 
 def main():
@@ -52,8 +56,8 @@ def main():
         "Filter, against 20 cases from 400,000 particles (good to 0.005)": (
             probability(question, model)[0] - p for question, model, p in long_cases()
         ),
-        "`galloping` table, at 300 random points": table_errors("galloping", 300),
-        "`three-stream` table, at 60 random points": table_errors("three-stream", 60),
+        "`galloping` table, at 200 random σ × 20 random α": table_errors("galloping", 200),
+        "`three-stream` table, at 80 random σ × 20 random α": table_errors("three-stream", 80),
     }
     rows = []
     for name, values in errors.items():

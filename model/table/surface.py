@@ -18,9 +18,10 @@ from . import spline
 from .families import Family
 
 NODE_TOLERANCE = 0.003
-# Allowed beyond the filter's noise: between nodes, and with every other node left out. A cubic's
-# error falls about sixteenfold when its step is halved.
-OFF_GRID_TOLERANCE, HALF_GRID_TOLERANCE = 0.004, 0.04
+# Allowed between nodes, beyond the filter's noise.
+OFF_GRID_TOLERANCE = 0.004
+# Allowed with every other node left out. At a sharp bend, halving a step only halves the error.
+HALF_GRID_TOLERANCE = 0.014
 N_CHECKS, MAX_REFINEMENTS = 6, 5
 # Log odds beyond this are filter noise, and would make the spline ring.
 P_FLOOR = 0.001
