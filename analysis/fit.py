@@ -159,7 +159,7 @@ def fit(
 
 def _centring(likelihood: Likelihood, posterior: xr.Dataset | None) -> Floats:
     """Centred coordinates fail where the spread is small, so these suit its lower end."""
-    if posterior is None:
+    if posterior is None or "group_sd" not in posterior:
         centres = [each.to_scale(each.centre) for each in likelihood.parameters]
         scaled = np.tile(centres, (len(likelihood.cells.participants), 1))
         spread = np.array([each.spread / 3 for each in likelihood.parameters])

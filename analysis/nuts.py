@@ -55,7 +55,7 @@ class Nuts:
         with pytensor.config.change_flags(**REPEATABLE):
             log_density(flat)  # compiles here, and not in the sampler's threads
 
-        trace = nutpie.sample(
+        trace: xr.DataTree = nutpie.sample(
             from_pyfunc(
                 len(flat),
                 lambda: log_density,

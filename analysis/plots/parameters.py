@@ -35,7 +35,7 @@ def joint_figure(fit: Fit) -> Figure:
     if fit.has_group:
         _draw_region(axes, fit.draws("sigma_group"), fit.draws("alpha_group"), "black", 2.5)
         axes.plot([], [], color="black", linewidth=2.5, label="the group's centre")
-        axes.legend(frameon=False)
+        figure.legend(loc="outside upper right", ncols=2, frameon=False)
     axes.autoscale()
     _scale(axes, "x", SIGMA)
     _scale(axes, "y", ALPHA)
