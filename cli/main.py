@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ..errors import InputError
-from . import models, studies
+from . import lab, models, scenes, studies
 
 # Plain help, because loading rich would triple the time that --help takes.
 app = typer.Typer(
@@ -19,6 +19,8 @@ app = typer.Typer(
 )
 app.add_typer(models.app)
 app.add_typer(studies.app)
+app.add_typer(lab.app)
+app.add_typer(scenes.app)
 
 
 def _print_version(asked: bool) -> None:

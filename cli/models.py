@@ -52,7 +52,7 @@ def fit(
 
 @app.command()
 def predict(
-    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A tone table.")],
+    source: Annotated[Path, typer.Argument(metavar="INPUT", help="A tone table or a sound file.")],
     out: options.Out,
     sigma: options.Sigma,
     alpha: options.Alpha,

@@ -20,6 +20,9 @@ Alpha = Annotated[float, Option(help="α, the readiness to hear a new source.")]
 Answers = Annotated[
     str, Option(metavar="CODING", help="The table's own answer codes, such as 0=one,1=two.")
 ]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Default: all local cores.")
+]
 
 
 def named_numbers(option: str, pairs: list[str] | None) -> dict[str, float]:

@@ -13,7 +13,8 @@ from ..stimuli.tones import ToneSequence
 from ..stimuli.trials import Task
 from . import bids
 from .answers import COUNT_COLUMNS, read_counts
-from .tables import Table, count_rows, read_table
+from .levels import read_levels
+from .tables import Table, column_name, count_rows, read_table
 from .tone_tables import read_tone_table, tones_in
 from .trial_rows import DESCRIBED_BY, described_trials, read_tasks, recorded_trials
 
@@ -47,6 +48,7 @@ class Responses:
     simulated: bool
     notes: tuple[str, ...]
     coding: Mapping[str, str]
+    by: str | None = None
 
     @property
     def participants(self) -> list[str]:
@@ -58,14 +60,15 @@ class Responses:
 
 
 def read_responses(
-    data: Source | Sequence[Source], coding: Mapping[str, str] | None = None
+    data: Source | Sequence[Source], coding: Mapping[str, str] | None = None, by: str | None = None
 ) -> Responses:
     """Read datasets, trial tables or DataFrames. The same id in several is the same listener.
 
     `coding` maps a file's own answer codes to answers, as in ``{"0": "one", "1": "two"}``.
+    `by` names a column of groups or sessions to keep. It becomes a condition column, as text.
     """
     sources = [data] if isinstance(data, Path | str | pd.DataFrame) else list(data)
-    reader = _Reader(coding or {})
+    reader = _Reader(coding or {}, column_name(by) if by else None)
     for source in sources:
         if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
             for run in bids.find_runs(Path(source)):
@@ -87,12 +90,13 @@ def read_responses(
         reader.simulated,
         tuple(reader.notes),
         reader.coding,
+        reader.by,
     )
 
 
 class _Reader:
-    def __init__(self, coding: Mapping[str, str]) -> None:
-        self.coding = coding
+    def __init__(self, coding: Mapping[str, str], by: str | None) -> None:
+        self.coding, self.by = coding, by
         self.parts: list[pd.DataFrame] = []
         self.condition_columns: dict[str, None] = {}
         self.hashes: list[str] = []
@@ -121,6 +125,8 @@ class _Reader:
                 conditions, trials = described_trials(part, task)
             if task is Task.ORDER:
                 conditions["different"] = trials.map(lambda trial: int(trial.different))
+            if self.by:
+                conditions[self.by] = read_levels(part, self.by, run)
             counts = read_counts(part, task, self.coding)
             rows = conditions.join(counts).assign(participant=participant, task=task, trial=trials)
             unanswered += rows.index[rows.n_trials == 0].tolist()

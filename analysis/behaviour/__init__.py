@@ -1,0 +1,1 @@
+"""Summaries of answers that need no model."""

@@ -1,0 +1,1 @@
+"""Separating recordings, and scoring the result."""

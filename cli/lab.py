@@ -1,0 +1,5 @@
+"""Commands for collecting and summarising data."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands about recorded sound scenes."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Separating a sound into sources."""

@@ -1,0 +1,1 @@
+"""Binaural scenes mixed from recordings."""
