@@ -1,14 +1,16 @@
 """Simulated listeners. They answer from the filter itself, never from a prediction table."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggestion
+from ..stimuli.tones import Floats
 from ..stimuli.trials import Task, Trial
 from .filter import Query, estimate
 from .observers import Observer
@@ -24,7 +26,7 @@ class ModelListener:
     observer: Observer
     values: Mapping[str, float]
     tolerance: float = 0.005
-    _known: dict[object, float] = field(default_factory=dict, init=False, repr=False)
+    memory: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     def p_answer(self, trial: Trial) -> float:
         """The probability of "two", or of "different"."""
@@ -35,17 +37,21 @@ class ModelListener:
         return trial.task.answers[rng.random() < self.p_answer(trial)]
 
     def p_yes(self, question: Question) -> float:
-        if question.key not in self._known:
-            # Seeded by the question and listener, so the order of trials changes nothing.
-            seed = zlib.crc32(question.key[0] + repr(sorted(self.values.items())).encode())
-            self._known[question.key] = estimate(
-                self.observer.links(question.intervals, self.values),
-                [Query(len(question.tones), question.groups)],
-                np.array([self.values["alpha"]], float),
-                np.random.default_rng(seed),
-                self.tolerance,
-            ).p.item()
-        return self._known[question.key]
+        if question.key not in self.memory:
+            [self.memory[question.key]] = self.p_yes_along([question])
+        return float(self.memory[question.key])
+
+    def p_yes_along(self, questions: Sequence[Question]) -> Floats:
+        """Answer questions whose tones are all beginnings of the last one's, in one pass."""
+        # Seeded by the question and listener, so the order of trials changes nothing.
+        seed = zlib.crc32(questions[-1].key[0] + repr(sorted(self.values.items())).encode())
+        return estimate(
+            self.observer.links(questions[-1].intervals, self.values),
+            [Query(len(each.tones), each.groups) for each in questions],
+            np.array([self.values["alpha"]], float),
+            np.random.default_rng(seed),
+            self.tolerance,
+        ).p[:, 0]
 
 
 def draw_cohort(

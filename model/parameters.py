@@ -66,3 +66,5 @@ SIGMA = Parameter("sigma", "σ", "st/s", "log", 60.0, 1.0, 0.4, (5.0, 1000.0), t
 ALPHA = Parameter("alpha", "α", "", "log", 0.05, 2.0, 1.0, (1e-5, 5.0))
 LAPSE = Parameter("lapse", "lapse rate", "", "logit", 0.04, 1.0, 0.7)
 BIAS = Parameter("bias", "share of guesses that are “different”", "", "logit", 0.5, 0.7, 0.5)
+LAG = Parameter("lag_s", "lag", "s", "log", 0.7, 0.6, 0.3)
+HOLD = Parameter("hold_s", "time between judgements", "s", "log", 2.0, 0.8, 0.4)

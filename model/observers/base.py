@@ -4,14 +4,16 @@ One definition serves simulation and fitting, so the rules use only arithmetic t
 and PyTensor variables share.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from ...stimuli.tones import Floats
 from ...stimuli.trials import Task
 from ..clustering import Links
-from ..parameters import ALPHA, BIAS, LAPSE, Parameter
+from ..parameters import ALPHA, BIAS, HOLD, LAG, LAPSE, Parameter
+
+HELD_KEYS = "held-keys"
 
 type Values = Mapping[str, Any]
 
@@ -34,9 +36,10 @@ class Observer:
     def table_parameters(self) -> tuple[Parameter, ...]:
         return (*self.link_parameters, ALPHA)
 
-    def parameters(self, tasks: set[Task]) -> tuple[Parameter, ...]:
+    def parameters(self, tasks: Collection[str]) -> tuple[Parameter, ...]:
         """Those that the answers to `tasks` depend on."""
-        return (*self.table_parameters, LAPSE, *([BIAS] if Task.ORDER in tasks else []))
+        extra = [BIAS] * (Task.ORDER in tasks) + [LAG, HOLD] * (HELD_KEYS in tasks)
+        return (*self.table_parameters, LAPSE, *extra)
 
     def links(self, intervals: Floats, values: Values) -> Links:
         """The links of tones given as rows of (seconds, semitones)."""
@@ -51,8 +54,14 @@ class Observer:
 
         `p_together` is the probability of yes to all of the trial's questions. A lapse is a guess.
         """
-        lapse = values["lapse"]
         if task is Task.STREAM_REPORT:
-            return lapse / 2 + (1 - lapse) * (1 - p_together)
-        p_heard = (1 - lapse) * p_together
+            return self.with_lapses(self.p_two(p_together, values), values)
+        p_heard = (1 - values["lapse"]) * p_together
         return p_heard * different + (1 - p_heard) * values["bias"]
+
+    def p_two(self, p_one_source: Any, values: Values) -> Any:
+        """The probability of judging "two streams", before lapses."""
+        return 1 - p_one_source
+
+    def with_lapses(self, p_two: Any, values: Values) -> Any:
+        return values["lapse"] / 2 + (1 - values["lapse"]) * p_two
