@@ -27,6 +27,7 @@ class Links:
     onset_s: Floats
     cues: Floats
     link: Link
+    fade: Callable[[Floats], Floats] = np.ones_like
 
     def __len__(self) -> int:
         return len(self.onset_s)
@@ -37,6 +38,10 @@ class Links:
         later = gap_s > SAME_ONSET_S
         change = self.cues[start:stop, None] - self.cues[:stop]
         return np.where(later, self.link(change, np.where(later, gap_s, 1.0)), 0.0)
+
+    def fades(self, start: int, stop: int) -> Floats:
+        """For the same pairs, the share of the earlier tone's count that is left."""
+        return self.fade(np.maximum(self.onset_s[start:stop, None] - self.onset_s[:stop], 0))
 
 
 def gaussian_link(change: Floats, gap_s: Floats, sigma: Floats | float) -> Floats:

@@ -35,6 +35,7 @@ class Particles(NamedTuple):
 
     words: Ints
     first: Ints
+    n_sources: Ints
     weights: Floats
     log_tilt: Floats
     origins: NDArray[np.int32]
@@ -71,17 +72,24 @@ def listen(
     closing = max(n_particles, min(n_particles * min(len(links) // 10, 16), MAX_PARTICLES))
     n_closing = min(4, len(links) // 8) if queries else 0
     sizes = [n_particles] * (len(links) - n_closing) + [closing] * n_closing
-    state = np.zeros(0, np.int64), np.zeros(2, np.int64), np.ones(1), np.zeros(1)
+    state = (
+        np.zeros(0, np.int64),
+        np.zeros(2, np.int64),
+        np.zeros(1, np.int64),
+        np.ones(1),
+        np.zeros(1),
+    )
     for start in range(0, len(links), LINK_ROWS_AT_ONCE):
-        rows = links.rows(start, min(start + LINK_ROWS_AT_ONCE, len(links)))
-        for tone, link in enumerate(rows, start):
+        stop = min(start + LINK_ROWS_AT_ONCE, len(links))
+        rows = zip(links.rows(start, stop), links.fades(start, stop), strict=True)
+        for tone, (link, fade) in enumerate(rows, start):
             particles = Particles(
                 *kernels.advance(
-                    *state, link, tone, marks[tone], kept_bits[tone],
+                    *state, link, fade, tone, marks[tone], kept_bits[tone],
                     log_alphas, sizes[tone], seeds[tone], trace,
                 )
             )  # fmt: skip
-            state = particles[:4]
+            state = particles[:-1]
             yield particles
 
 
@@ -101,7 +109,7 @@ def run_filter(
     for n_heard, particles in enumerate(heard, 1):
         for index in due.get(n_heard, ()):
             masks = np.array([sum(map(_mark, group)) for group in queries[index].groups])
-            by_n_sources = kernels.tally(*particles[:4], masks)
+            by_n_sources = kernels.tally(*particles[:-1], masks)
             log_alpha_powers = np.outer(np.arange(by_n_sources.shape[1]), np.log(alphas))
             log_weights[index] = np.logaddexp.reduce(by_n_sources[..., None] + log_alpha_powers, 1)
     return log_weights

@@ -5,40 +5,26 @@ say "two" with the observer's probability for what they had heard `lag_s` earlie
 moments the report stays as it is, which is what makes a trial's samples depend on each other.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..stimuli.tones import NO_CYCLE, Floats, ToneSequence
+from ..stimuli.tones import Floats, ToneSequence
 from ..stimuli.trials import Task
 from .listener import ModelListener
+from .observers.base import with_lapses
 from .parameters import HOLD, LAG
-from .questions import Question, one_stream
+from .questions import Question, history, one_stream
 
 
-@dataclass(frozen=True, eq=False)
-class Course:
-    """A repeating sequence, asked about after each of its cycles."""
-
-    tones: ToneSequence
-
-    @cached_property
-    def questions(self) -> list[Question]:
-        heard = self.tones.audible()
-        cycles = np.unique(heard.cycle[heard.cycle != NO_CYCLE])
-        if len(cycles) < 2:
-            raise InputError("a time course needs a sequence with at least two numbered cycles.")
-        ends = [np.flatnonzero(heard.cycle == cycle)[-1] + 1 for cycle in cycles]
-        return [one_stream(heard[:end]) for end in ends]
-
-    @cached_property
-    def clock(self) -> tuple[float, float]:
-        """When the first cycle's last tone begins, and the length of a cycle, in seconds."""
-        first_s, last_s = (self.questions[at].tones.onset_s[-1] for at in (0, -1))
-        return first_s, (last_s - first_s) / (len(self.questions) - 1)
+def course_of(last: Question) -> tuple[list[Question], float, float]:
+    """The question after each cycle; when the first cycle's last tone begins; a cycle's length."""
+    questions = history(last)
+    if len(questions) < 2:
+        raise InputError("a time course needs a sequence of at least two cycles.")
+    first_s, last_s = (questions[at].intervals[-1, 0] for at in (0, -1))
+    return questions, first_s, (last_s - first_s) / (len(questions) - 1)
 
 
 def p_two_between_cycles(p_two: Any, first: Any, n_cycles: Any, position: Any) -> Any:
@@ -62,12 +48,12 @@ def held_key_report(
 ) -> tuple[list[float], list[str]]:
     """The times at which a simulated listener's report changes, and what it changes to."""
     values = {LAG.name: LAG.centre, HOLD.name: HOLD.centre, **listener.values}
-    first_s, cycle_s, p_two = _course_of(listener, tones)
+    first_s, cycle_s, p_two = _remembered_course(listener, tones)
     n_moments = rng.poisson(tones.end_s / values[HOLD.name])
     moments_s = np.sort(rng.uniform(0, tones.end_s, n_moments))
     position = (moments_s - values[LAG.name] - first_s) / cycle_s
     p_heard = p_two_between_cycles(p_two, 0, len(p_two), position)
-    p = listener.observer.with_lapses(p_heard, values)
+    p = with_lapses(p_heard, values)
 
     answers = Task.STREAM_REPORT.answers
     times_s, states = [float(min(values[LAG.name], *moments_s[:1] / 2, tones.end_s))], [answers[0]]
@@ -80,11 +66,11 @@ def held_key_report(
     return times_s, states
 
 
-def _course_of(listener: ModelListener, tones: ToneSequence) -> tuple[float, float, Floats]:
+def _remembered_course(listener: ModelListener, tones: ToneSequence) -> tuple[float, float, Floats]:
     key = "course", tones.sha256
     if key not in listener.memory:
-        course = Course(tones)
-        p_one = listener.p_yes_along(course.questions)
-        listener.memory[key] = *course.clock, listener.observer.p_two(p_one, listener.values)
+        questions, first_s, cycle_s = course_of(one_stream(tones))
+        first_s += questions[0].tones.onset_s[0]
+        listener.memory[key] = first_s, cycle_s, 1 - listener.p_yes_along(questions)
     first_s, cycle_s, p_two = listener.memory[key]
     return first_s, cycle_s, p_two

@@ -3,7 +3,7 @@
 A particle is a run of 64-bit words, one for each source, from `first[i]` to `first[i + 1]`:
 
     bits  0-13   index of the source's latest tone
-    bits 14-35   how many tones it holds
+    bits 14-35   how many tones it held just after that one, in 256ths, since counts may fade
     bits 36-59   which of the tones that a pending question names it holds
 
 Weights leave α out, since it enters only as α^K for K sources, and are multiplied by a tilt that
@@ -19,9 +19,11 @@ from ..compiled import inlined, kernel
 from ..stimuli.tones import Floats, Ints
 
 LATEST_MASK = (1 << 14) - 1
-COUNT_SHIFT, COUNT_MASK = 14, (1 << 22) - 1
+COUNT_SHIFT, COUNT_MASK, ONE_TONE = 14, (1 << 22) - 1, 256
 MARK_SHIFT, N_MARKS = 36, 24
 LIGHTEST = 0.5
+# A source whose count has faded below this share of α leaves its particle, but still counts in K.
+FORGOTTEN = 0.002
 
 
 @inlined
@@ -35,6 +37,11 @@ def _hash(word: int | np.int64) -> np.uint64:
 def _uniform(counter: int) -> float:
     """A draw in [0, 1) that depends on the counter alone, and so not on the thread."""
     return float(_hash(np.int64(_hash(counter))) >> np.uint64(11)) / 2.0**53
+
+
+@inlined
+def _count(word: int, fade: Floats) -> float:
+    return float((word >> COUNT_SHIFT & COUNT_MASK) / ONE_TONE * fade[word & LATEST_MASK])
 
 
 @kernel
@@ -54,9 +61,11 @@ def _log_tilt(log_mass: Floats, log_alphas: Floats) -> Floats:
 def advance(
     words: Ints,
     first: Ints,
+    n_sources: Ints,
     weights: Floats,
     log_tilt: Floats,
     link: Floats,
+    fade: Floats,
     tone: int,
     mark: int,
     kept_bits: int,
@@ -64,7 +73,7 @@ def advance(
     n_particles: int,
     seed: int,
     trace: bool,
-) -> tuple[Ints, Ints, Floats, Floats, NDArray[np.int32]]:
+) -> tuple[Ints, Ints, Ints, Floats, Floats, NDArray[np.int32]]:
     """Hear one more tone: weigh every choice of every particle, thin them, and merge equals.
 
     Children heavier than 1/n_particles keep their exact weight. A parent's lighter children are
@@ -73,17 +82,16 @@ def advance(
     holds each child's parent and source; a merged child keeps one history, drawn by weight.
     """
     n_parents = len(weights)
-    n_strata = np.max(first[1:] - first[:-1]) + 2
+    n_strata = n_sources.max() + 2
     joining = np.empty(len(words))
     joined, opened = np.zeros(n_strata), np.zeros(n_strata)
     for parent in range(n_parents):
         total = 0.0
         for at in range(first[parent], first[parent + 1]):
-            joining[at] = (words[at] >> COUNT_SHIFT & COUNT_MASK) * link[words[at] & LATEST_MASK]
+            joining[at] = _count(words[at], fade) * link[words[at] & LATEST_MASK]
             total += joining[at]
-        n_sources = first[parent + 1] - first[parent]
-        joined[n_sources] += weights[parent] * total
-        opened[n_sources] += weights[parent]
+        joined[n_sources[parent]] += weights[parent] * total
+        opened[n_sources[parent]] += weights[parent]
 
     log_mass = np.full(n_strata, -np.inf)
     log_mass[:-1] = np.log(joined[:-1]) - log_tilt[: n_strata - 1]
@@ -94,7 +102,8 @@ def advance(
     open_scale = n_particles * np.exp(new_log_tilt[1:] - log_tilt[: n_strata - 1])
 
     room = min(2 * n_particles + n_parents + 1, len(words) + n_parents)
-    new_words = np.empty(room * (n_strata - 1), np.int64)
+    new_words = np.empty(room * (np.max(first[1:] - first[:-1]) + 1), np.int64)
+    new_n_sources = np.empty(room, np.int64)
     new_first = np.zeros(room + 1, np.int64)
     new_weights = np.empty(room)
     origins = np.empty((room if trace else 0, 2), np.int32)
@@ -102,6 +111,8 @@ def advance(
     n_slots = 1 << int(np.ceil(np.log2(2 * room)))
     slots = np.full(n_slots, -1, np.int32)
     n_children = 0
+    least = FORGOTTEN * min(1.0, np.exp(log_alphas.min()))
+    forgets = fade[: tone + 1].min() < least
 
     for parent in range(n_parents):
         start, stop = first[parent], first[parent + 1]
@@ -109,8 +120,8 @@ def advance(
         parent_key = np.uint64(0)
         for at in range(start, stop):
             parent_key += _hash(words[at] & kept_bits)
-        join_unit = weights[parent] * join_scale[stop - start]
-        open_weight = weights[parent] * open_scale[stop - start]
+        join_unit = weights[parent] * join_scale[n_sources[parent]]
+        open_weight = weights[parent] * open_scale[n_sources[parent]]
         light = open_weight if open_weight < 1.0 else 0.0
         for at in range(start, stop):
             weight = join_unit * joining[at]
@@ -129,8 +140,10 @@ def advance(
                 drawn -= weight
 
             before = words[at] & kept_bits if at < stop else 0
-            after = ((before & ~LATEST_MASK) + (1 << COUNT_SHIFT)) | tone | mark
-            key = parent_key - _hash(before) + _hash(after)
+            count = int(_count(before, fade) * ONE_TONE + 0.5) + ONE_TONE
+            after = before >> MARK_SHIFT << MARK_SHIFT | mark | count << COUNT_SHIFT | tone
+            child_sources = n_sources[parent] + (at == stop)
+            key = parent_key - _hash(before) + _hash(after) + np.uint64(child_sources)
             slot = np.int64(key & np.uint64(n_slots - 1))
             while slots[slot] >= 0 and keys[slots[slot]] != key:
                 slot = (slot + 1) & (n_slots - 1)
@@ -147,17 +160,20 @@ def advance(
                 continue
 
             new_weights[child] += weight
-            shift = new_first[child] - start
-            for source in range(start, stop):
-                new_words[source + shift] = words[source] & kept_bits
-            new_words[at + shift] = after
-            new_first[child + 1] = max(stop, at + 1) + shift
+            new_n_sources[child] = child_sources
+            end = new_first[child]
+            for source in range(start, max(stop, at + 1)):
+                word = after if source == at else words[source] & kept_bits
+                new_words[end] = word
+                end += not forgets or word >> MARK_SHIFT != 0 or _count(word, fade) >= least
+            new_first[child + 1] = end
             if trace:
                 origins[child, 0], origins[child, 1] = parent, at - start
 
     return (
         new_words[: new_first[n_children]],
         new_first[: n_children + 1],
+        new_n_sources[:n_children],
         new_weights[:n_children] / n_particles,
         new_log_tilt,
         origins[:n_children].copy(),
@@ -165,7 +181,9 @@ def advance(
 
 
 @kernel
-def tally(words: Ints, first: Ints, weights: Floats, log_tilt: Floats, groups: Ints) -> Floats:
+def tally(
+    words: Ints, first: Ints, n_sources: Ints, weights: Floats, log_tilt: Floats, groups: Ints
+) -> Floats:
     """Log weight by (whether one source holds all marks of any group, number of sources)."""
     sums = np.zeros((2, len(log_tilt)))
     for particle in range(len(weights)):
@@ -173,5 +191,5 @@ def tally(words: Ints, first: Ints, weights: Floats, log_tilt: Floats, groups: I
         for word in words[first[particle] : first[particle + 1]]:
             for group in groups:
                 together |= word & group == group
-        sums[together, first[particle + 1] - first[particle]] += weights[particle]
+        sums[together, n_sources[particle]] += weights[particle]
     return np.asarray(np.log(sums) - log_tilt)

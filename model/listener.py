@@ -14,7 +14,8 @@ from ..stimuli.tones import Floats
 from ..stimuli.trials import Task, Trial
 from .filter import Query, estimate
 from .observers import Observer
-from .questions import Question, questions_of
+from .observers.base import lingering
+from .questions import Question, questions_of, recent
 
 MAX_LISTENERS = 10_000
 
@@ -30,7 +31,11 @@ class ModelListener:
 
     def p_answer(self, trial: Trial) -> float:
         """The probability of "two", or of "different"."""
-        p_together = prod(self.p_yes(question) for question in questions_of(trial))
+        questions = questions_of(trial)
+        if self.observer.lingers and trial.task is Task.STREAM_REPORT:
+            p_together = self._p_lingering(questions[0])
+        else:
+            p_together = prod(self.p_yes(question) for question in questions)
         return float(self.observer.p_answer(trial.task, p_together, trial.different, self.values))
 
     def answer(self, trial: Trial, rng: np.random.Generator) -> str:
@@ -40,6 +45,14 @@ class ModelListener:
         if question.key not in self.memory:
             [self.memory[question.key]] = self.p_yes_along([question])
         return float(self.memory[question.key])
+
+    def _p_lingering(self, question: Question) -> float:
+        key = "lingering", question.key
+        if key not in self.memory:
+            questions, ages_s = recent(question)
+            p_one = self.p_yes_along(questions[::-1])[::-1]
+            self.memory[key] = lingering(p_one, ages_s, self.values["hold_s"])
+        return float(self.memory[key])
 
     def p_yes_along(self, questions: Sequence[Question]) -> Floats:
         """Answer questions whose tones are all beginnings of the last one's, in one pass."""

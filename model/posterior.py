@@ -117,7 +117,7 @@ def _run(
     origins = []
     for particles in listen(links, alpha_ladder(np.array([alpha])), n_particles, rng, trace=True):
         origins.append(particles.origins)
-    n_sources = np.diff(particles.first)
+    n_sources = particles.n_sources
     log_weights = np.log(particles.weights) - particles.log_tilt[n_sources]
     log_weights += n_sources * np.log(alpha)
     weights = np.exp(log_weights - np.logaddexp.reduce(log_weights))

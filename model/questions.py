@@ -7,10 +7,12 @@ import numpy as np
 
 from ..errors import InputError
 from ..stimuli.patterns import MAX_CYCLE_TONES
-from ..stimuli.tones import NO_CYCLE, Floats, Ints, ToneSequence
+from ..stimuli.tones import MAX_TONES, NO_CYCLE, Floats, Ints, ToneSequence
 from ..stimuli.trials import Task, Trial
 
 TONES_WITHOUT_A_CYCLE = 4
+# The oldest of these cycles stands in for all before it.
+MAX_LINGERING_CYCLES, FOREVER_S = 24, 1e6
 SAME_PITCH_ST, SAME_GAP_S = 0.25, 0.005
 
 type Groups = tuple[tuple[int, ...], ...]
@@ -44,6 +46,38 @@ def one_stream(tones: ToneSequence) -> Question:
     """Do all tones of the last complete cycle share a source?"""
     heard, cycle = _through_last_cycle(tones)
     return Question(heard, (tuple(cycle.tolist()),))
+
+
+def history(question: Question, limit: int = MAX_TONES) -> list[Question]:
+    """The same question after each of up to `limit` cycles, ending with this one."""
+    first = min(min(group) for group in question.groups)
+    period = len(question.tones) - first
+    return [
+        Question(
+            question.tones[: len(question.tones) - back],
+            tuple(tuple(tone - back for tone in group) for group in question.groups),
+        )
+        for back in range(0, first + 1, period)[:limit][::-1]
+    ]
+
+
+def recent(question: Question) -> tuple[list[Question], Floats]:
+    """The cycles that a lingering answer may stem from, latest first, and the bounds of their ages.
+
+    A cycle is current from its last onset until the next cycle's, or for one cycle's length.
+    """
+    questions = history(question, MAX_LINGERING_CYCLES + 1)[::-1]
+    ends_s = np.array([each.tones.onset_s[-1] for each in questions])
+    ages_s = ends_s[0] - ends_s
+    if len(questions) > MAX_LINGERING_CYCLES:
+        return questions[:-1], np.append(ages_s[:-1], FOREVER_S)
+    cycle_s = ages_s[-1] / (len(ages_s) - 1) if len(ages_s) > 1 else _lone_cycle_s(question)
+    return questions, np.append(ages_s, ages_s[-1] + cycle_s)
+
+
+def _lone_cycle_s(question: Question) -> float:
+    n_tones = len(question.tones)
+    return float(question.intervals[-1, 0] * n_tones / max(1, n_tones - 1))
 
 
 def order_audible(tones: ToneSequence, label_groups: tuple[tuple[str, ...], ...]) -> Question:

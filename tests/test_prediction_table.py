@@ -41,8 +41,9 @@ def test_table_is_within_tolerance_off_its_grid():
 
 
 def test_scaled_and_shortened_stimuli_share_one_pass():
-    assert len(find_families(GRID, scale_free=True)) == 1
-    assert len(find_families(GRID, scale_free=False)) == 6
+    assert len(find_families(GRID, ["time", "pitch"])) == 1
+    assert len(find_families(GRID, ["pitch"])) == 2
+    assert len(find_families(GRID, [])) == 6
 
 
 @pytest.mark.parametrize("n_axes", [1, 2, 3])

@@ -2,11 +2,12 @@
 
 from ...errors import InputError, suggestion
 from .base import Observer
+from .fading import FADING
 from .gaussian import GAUSSIAN
 
-__all__ = ["GAUSSIAN", "OBSERVERS", "Observer", "get_observer"]
+__all__ = ["FADING", "GAUSSIAN", "OBSERVERS", "Observer", "get_observer"]
 
-OBSERVERS = {observer.name: observer for observer in (GAUSSIAN,)}
+OBSERVERS = {observer.name: observer for observer in (GAUSSIAN, FADING)}
 
 
 def get_observer(observer: str | Observer) -> Observer:

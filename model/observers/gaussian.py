@@ -15,5 +15,5 @@ GAUSSIAN = Observer(
     summary="Chinese-restaurant clustering with a Gaussian term on pitch velocity",
     link=link,
     link_parameters=(SIGMA,),
-    scale_free=True,
+    scales_with=("time", "pitch"),
 )

@@ -29,7 +29,7 @@ class PredictionTable:
 
 
 def tabulate(questions: Sequence[Question], observer: Observer) -> PredictionTable:
-    families = find_families(questions, observer.scale_free)
+    families = find_families(questions, observer.scales_with)
     few = len(families) < 4
     surfaces = [
         cached_surface(family, observer, show_progress=few)

@@ -55,7 +55,8 @@ def _key(family: Family, observer: Observer) -> str:
             for each in observer.link_parameters
         }
         sample = np.column_stack([np.cumsum(rng.lognormal(-2, 1.5, 24)), rng.normal(0, 8, 24)])
-        digest.update(fingerprint(observer.links(sample, values).rows(0, len(sample))))
+        links = observer.links(sample, values)
+        digest.update(fingerprint(links.rows(0, len(links)) + 2 * links.fades(0, len(links))))
     digest.update(repr([each.scale for each in observer.link_parameters]).encode())
     return digest.hexdigest()
 

@@ -1,6 +1,6 @@
 """Finding the questions that one filter pass can answer together."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -31,15 +31,16 @@ class Family:
         return sorted({member.query for member in self.members})
 
 
-def find_families(questions: Sequence[Question], scale_free: bool) -> list[Family]:
+def find_families(questions: Sequence[Question], scales_with: Collection[str]) -> list[Family]:
     lengths = {len(question.tones) for question in questions}
+    scaled = [axis in scales_with for axis in ("time", "pitch")]
     families: list[Family] = []
     by_beginning: dict[bytes, Family] = {}
     longest_first = sorted(
         enumerate(questions), key=lambda item: (-len(item[1].tones), item[1].key)
     )
     for index, question in longest_first:
-        units = _units(question.intervals) if scale_free else np.ones(2)
+        units = np.where(scaled, _units(question.intervals), 1.0)
         intervals = (question.intervals / units).round(9) + 0.0
         family = by_beginning.get(fingerprint(intervals))
         if family is None:
