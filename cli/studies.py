@@ -10,11 +10,18 @@ app = typer.Typer()
 
 
 @app.command()
-def study(name: Annotated[str, typer.Argument(help="Leave out to list the names.")] = "") -> None:
+def study(
+    name: Annotated[str, typer.Argument(help="Leave out to list the names.")] = "",
+    text: Annotated[
+        bool, typer.Option("--text", help="Add all that participants read, to reword or translate.")
+    ] = False,
+) -> None:
     """Print a built-in study as TOML, to copy and edit."""
-    from ..experiments.builtin import builtin_names, builtin_text
+    from ..experiments.builtin import builtin_names, builtin_text, load_study
 
     print(builtin_text(name).rstrip() if name else "\n".join(builtin_names()))
+    if name and text:
+        print(f"\n{load_study(name).wording.as_toml()}")
 
 
 @app.command()

@@ -1,125 +1,212 @@
 """Datasets in BIDS: one events file a run, one row a trial, with the tones that were played."""
 
+import csv
+import io
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from ..errors import InputError
 from ..stimuli.tones import ToneSequence
 from ..stimuli.trials import Task, Trial
+from .durable import append_whole, replacing, write_whole
 from .results import write_json
-from .study import Study, describe
 from .tables import write_table
 
-DATASET_FORMAT = 1
-DESCRIPTION = "dataset_description.json"
+DATASET_FORMAT = 2
 TONES_COLUMNS = "tones_file", "tones_file_2"
+MAX_LABEL = 40
 
 COLUMN_MEANINGS = {
-    "trial_type": "The task: stream-report or order.",
+    "onset": "Measured start of the sound, from the start of the run.",
+    "duration": "Length of the sound, or of the whole adjustment.",
+    "trial_type": "The task: stream-report, order, held-keys or adjust.",
+    "phase": "practice, main or catch. Only main trials are analysed.",
+    "trial_number": "Counts from 1 within the phase. A trial played again keeps its number.",
+    "status": "ok, dropout or interrupted. Only ok trials are analysed; the others were repeated.",
     "tones_file": "Tone table of the first sequence, relative to the dataset.",
     "tones_file_2": "Tone table of the second sequence, relative to the dataset.",
     "different": "1 if the two sequences differed in order, and 0 if not.",
     "order_groups": "Labels of the tones whose sharing a stream makes the order audible.",
-    "response": "one or two streams; same or different order; n/a if there was no answer.",
+    "response": "one or two streams; same or different order; n/a if there was no answer. "
+    "With held keys: the report held longest in the second half.",
+    "expected": "The right answer, where there is one.",
+    "response_time": "From the sound's onset to the answer. Answers count once the sound is over.",
+    "key": "The key that gave the answer.",
+    "early_presses": "Presses of an answer key during the sound, which were ignored.",
+    "report_times_s": "Seconds from the sound's onset at which the held report changed.",
+    "report_states": "The report from each of those times: one, two, or none (no key, or both).",
+    "threshold_soa_s": "The onset interval at which the listener said that the tones split.",
+    "heard_soas_s": "The onset interval of each package played. tones_file holds the last.",
+    "dropouts": "Times that the sound card ran out of samples during the trial.",
+    "late_s": "How long after its planned time the sound began.",
+    "sound_sha256": "Hash of the float32 stereo samples sent to the sound card (the last package).",
+    "source_line": "The line of the imported file.",
 }
 UNITS = {"s": "s", "hz": "Hz", "st": "semitones", "db": "dB", "deg": "degrees"}
+
+_ANSWER_COLUMNS = "response", "expected", "response_time", "key", "early_presses"
+_TASK_COLUMNS = {
+    Task.STREAM_REPORT: _ANSWER_COLUMNS,
+    Task.ORDER: ("tones_file_2", "different", "order_groups", *_ANSWER_COLUMNS),
+    Task.HELD_KEYS: ("report_times_s", "report_states", "response", "expected"),
+    Task.ADJUST: ("threshold_soa_s", "heard_soas_s", *_ANSWER_COLUMNS),
+}
+_NOT_ONE_NUMBER = {"report_times_s", "heard_soas_s"}
 
 
 @dataclass(frozen=True)
 class Run:
-    """One events file, and what its sidecar says about it."""
+    """One events file, and what its sidecar says about it.
+
+    `ending` is "finished" in a sitting's last run, "stopped" in one that was left unfinished,
+    and None in one that is in progress or was killed.
+    """
 
     participant: str
     events: Path
     condition_columns: tuple[str, ...]
     simulated: bool
+    study: str = ""
+    session: str | None = None
+    pilot: bool = False
+    ending: str | None = "finished"
+    pass_share: float | None = None
+    practice_trials: int = 0
 
 
-def write_description(root: Path, name: str, participants: Sequence[str], simulated: bool) -> None:
-    who = "Simulated listeners, not people," if simulated else "Listeners"
-    write_json(
-        {
-            "Name": f"{name} (simulated listeners)" if simulated else name,
-            "BIDSVersion": "1.10.0",
-            "DatasetType": "raw",
-            "GeneratedBy": [{"Name": "unbraid", "Version": version("unbraid")}],
-        },
-        root / DESCRIPTION,
-    )
-    (root / "README").write_text(
-        f"{who} in the auditory streaming study '{name}'.\n"
-        "Each events file has one row a trial. The tones played are in sourcedata/tones.\n",
-        encoding="utf-8",
-    )
-    ids = pd.DataFrame({"participant_id": [f"sub-{each}" for each in participants]})
-    write_table(ids, root / "participants.tsv")
-    (root / ".bidsignore").write_text("truth.csv\nprovenance.json\n", encoding="utf-8")
+def checked_label(text: str, what: str) -> str:
+    """An id that BIDS allows, and that cannot lead a path anywhere."""
+    label = text.strip().removeprefix({"participant": "sub-", "session": "ses-"}[what])
+    if not re.fullmatch(f"[0-9A-Za-z]{{1,{MAX_LABEL}}}", label):
+        raise InputError(
+            f"the {what} id {text!r} must be 1 to {MAX_LABEL} plain letters and digits, such as 007."
+        )
+    if what == "participant" and label.lower() == "group":
+        raise InputError("'group' names the population in results. Choose another participant id.")
+    return label
 
 
-def trial_columns(root: Path, trial: Trial) -> dict[str, Any]:
+def task_label(study_name: str) -> str:
+    return re.sub(r"[^0-9A-Za-z]", "", study_name) or "streaming"
+
+
+def sitting_stem(participant: str, session: str | None, study_name: str) -> str:
+    session_part = f"_ses-{session}" if session else ""
+    return f"sub-{participant}{session_part}_task-{task_label(study_name)}"
+
+
+def events_path(root: Path, stem: str, run: int) -> Path:
+    folders = [part for part in stem.split("_") if part.startswith(("sub-", "ses-"))]
+    return root.joinpath(*folders, "beh", f"{stem}_run-{run}_events.tsv")
+
+
+def event_columns(task: Task, condition_columns: Iterable[str]) -> list[str]:
+    first = "onset", "duration", "trial_type", "phase", "trial_number", "status"
+    return [*first, *condition_columns, "tones_file", *_TASK_COLUMNS[task]]
+
+
+def trial_columns(root: Path, trial: Trial, sync: bool = False) -> dict[str, Any]:
     """The columns that let a fit rebuild `trial`. Stores its tone tables in the dataset."""
     columns: dict[str, Any] = {"trial_type": trial.task.value}
     for column, tones in zip(TONES_COLUMNS, trial.sequences, strict=False):
-        columns[column] = _store_tones(root, tones)
+        columns[column] = _store_tones(root, tones, sync)
     if trial.task is Task.ORDER:
         columns["different"] = int(trial.different)
         columns["order_groups"] = " ".join("+".join(group) for group in trial.order_groups)
     return columns
 
 
-def write_run(
-    root: Path, participant: str, study: Study, rows: Sequence[Mapping[str, Any]], simulated: bool
-) -> None:
-    task_label = re.sub(r"[^0-9A-Za-z]", "", study.name) or "streaming"
-    folder = root / f"sub-{participant}" / "beh"
-    folder.mkdir(parents=True, exist_ok=True)
-    events = folder / f"sub-{participant}_task-{task_label}_run-1_events.tsv"
-    frame = pd.DataFrame(rows)
-    write_table(frame, events)
+@dataclass(frozen=True)
+class EventsFile:
+    """An events file that can grow a row at a time. `about` goes in its sidecar."""
 
-    condition_columns = [*dict.fromkeys(key for each in study.conditions for key in describe(each))]
-    sidecar: dict[str, Any] = {"TaskName": task_label}
-    for column in frame.columns.drop(["onset", "duration"]):
-        meaning = COLUMN_MEANINGS.get(column, f"The study file's {column}.")
-        unit = next((UNITS[part] for part in column.split("_")[1:] if part in UNITS), None)
-        sidecar[column] = {"Description": meaning} | ({"Units": unit} if unit else {})
-    sidecar["Unbraid"] = {
-        "Format": DATASET_FORMAT,
-        "ConditionColumns": condition_columns,
-        "Simulated": simulated,
-        "StudySHA256": study.sha256,
-    }
-    write_json(sidecar, events.with_suffix(".json"))
+    path: Path
+    columns: Sequence[str]
+    about: Mapping[str, Any]
+    sync: bool = False
+
+    def write(self, rows: Iterable[Mapping[str, Any]], ending: str | None) -> None:
+        header = {column: column for column in self.columns}
+        write_whole(self.path, self._lines([header, *rows]), self.sync)
+        self.describe(ending)
+
+    def append(self, row: Mapping[str, Any]) -> None:
+        append_whole(self.path, self._lines([row]), self.sync)
+
+    def describe(self, ending: str | None) -> None:
+        sidecar: dict[str, Any] = {"TaskName": task_label(self.about["Study"])}
+        for column in self.columns:
+            meaning = COLUMN_MEANINGS.get(column, f"The study file's {column}.")
+            unit = next((UNITS[part] for part in column.split("_")[1:] if part in UNITS), None)
+            units = {"Units": unit} if unit and column not in _NOT_ONE_NUMBER else {}
+            if column not in ("onset", "duration", "response_time"):  # BIDS defines these
+                sidecar[column] = {"Description": meaning} | units
+        sidecar["Unbraid"] = {"Format": DATASET_FORMAT, **self.about, "Ending": ending}
+        with replacing(self.path.with_suffix(".json"), self.sync) as draft:
+            write_json(sidecar, draft)
+
+    def _lines(self, rows: Iterable[Mapping[str, Any]]) -> bytes:
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+        writer.writerows([_cell(row.get(column)) for column in self.columns] for row in rows)
+        return text.getvalue().encode()
+
+
+def read_run(root: Path, events: Path) -> Run:
+    sidecar = events.with_suffix(".json")
+    try:
+        ours = json.loads(sidecar.read_bytes())["Unbraid"]
+        if ours["Format"] > DATASET_FORMAT:
+            raise InputError(f"{sidecar}: it is from a newer unbraid. Upgrade to read it.")
+        subject, below = events.relative_to(root).parts[:2]
+        # Format 1 held only finished main trials, and had none of the keys read with `get`.
+        return Run(
+            subject.removeprefix("sub-"),
+            events,
+            tuple(ours["ConditionColumns"]),
+            ours["Simulated"],
+            ours.get("Study", root.name),
+            below.removeprefix("ses-") if below.startswith("ses-") else None,
+            ours.get("Pilot", False),
+            ours.get("Ending", "finished"),
+            ours.get("PracticePassShare"),
+            ours.get("PracticeTrials", 0),
+        )
+    except (OSError, UnicodeError, json.JSONDecodeError, KeyError, TypeError):
+        raise InputError(
+            f"{sidecar}: it is missing, damaged or not from unbraid. If the sitting was cut off, "
+            "running its command again restores it."
+        ) from None
 
 
 def find_runs(root: Path) -> Iterator[Run]:
-    paths = sorted(root.glob("sub-*/**/beh/*_events.tsv"))
+    paths = sorted(root.glob("sub-*/**/beh/sub-*_events.tsv"), key=_in_run_order)
     if not paths:
         raise InputError(
             f"{root}: this folder has no sub-*/beh/*_events.tsv. Give a dataset or a trial table."
         )
-    for events in paths:
-        sidecar = events.with_suffix(".json")
-        try:
-            ours = json.loads(sidecar.read_bytes())["Unbraid"]
-        except (OSError, ValueError, KeyError):
-            raise InputError(f"{sidecar}: it is missing, damaged or not from unbraid.") from None
-        if ours["Format"] > DATASET_FORMAT:
-            raise InputError(f"{sidecar}: it is from a newer unbraid. Upgrade to read it.")
-        participant = events.relative_to(root).parts[0].removeprefix("sub-")
-        yield Run(participant, events, tuple(ours["ConditionColumns"]), ours["Simulated"])
+    return (read_run(root, events) for events in paths)
 
 
-def _store_tones(root: Path, tones: ToneSequence) -> str:
+def _in_run_order(path: Path) -> str:
+    return re.sub(r"(?<=_run-)\d+", lambda number: number[0].zfill(9), path.as_posix())
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, tuple):
+        value = " ".join(map(str, value)) or None
+    if isinstance(value, str) and value.startswith(tuple("=+-@")):
+        return f"'{value}"  # as in tables.write_table, so that no spreadsheet runs it
+    return "n/a" if value is None else value
+
+
+def _store_tones(root: Path, tones: ToneSequence, sync: bool) -> str:
     relative = f"sourcedata/tones/{tones.sha256[:16]}.csv"
     if not (root / relative).exists():
-        (root / relative).parent.mkdir(parents=True, exist_ok=True)
-        write_table(tones.to_frame(), root / relative)
+        with replacing(root / relative, sync) as draft:
+            write_table(tones.to_frame(), draft)
     return relative

@@ -8,17 +8,18 @@ from pathlib import Path
 import pandas as pd
 
 from ..errors import InputError
-from ..stimuli.quantities import Finite
 from ..stimuli.tones import ToneSequence
 from ..stimuli.trials import Task
 from . import bids
 from .answers import COUNT_COLUMNS, read_counts
+from .events import analysable, labelling_columns
 from .levels import read_levels
 from .tables import Table, column_name, count_rows, read_table
 from .tone_tables import read_tone_table, tones_in
 from .trial_rows import DESCRIBED_BY, described_trials, read_tasks, recorded_trials
 
 GROUP = "group"
+ONE_ANSWER_TASKS = [task for task in Task if task.has_one_answer]
 STIMULUS_COLUMNS = [name for _, names in DESCRIBED_BY.values() for name in names]
 KNOWN_COLUMNS = [
     "participant",
@@ -33,12 +34,17 @@ KNOWN_COLUMNS = [
 type Source = Path | str | pd.DataFrame
 
 
+class NoAnswersError(InputError):
+    """The data hold no answered main trial of a stream report or an order task."""
+
+
 @dataclass(frozen=True, eq=False)
 class Responses:
     """Answered trials.
 
     `rows` has `participant`, `task`, `trial` (a Trial), `n_trials`, `n_yes` (answers of "two" or
-    "different") and the `condition_columns`. `notes` accounts for every row that was left out.
+    "different"), `study_name` (empty for a table) and the `condition_columns`. `notes` accounts
+    for every row that was left out.
     """
 
     rows: pd.DataFrame
@@ -71,15 +77,17 @@ def read_responses(
     reader = _Reader(coding or {}, column_name(by) if by else None)
     for source in sources:
         if not isinstance(source, pd.DataFrame) and Path(source).is_dir():
-            for run in bids.find_runs(Path(source)):
-                reader.add(read_table(run.events, KNOWN_COLUMNS), Path(source), run)
+            for run, table in analysable(Path(source), ONE_ANSWER_TASKS, reader.notes):
+                reader.add(table, Path(source), run)
         else:
             folder = Path() if isinstance(source, pd.DataFrame) else Path(source).parent
             reader.add(read_table(source, KNOWN_COLUMNS), folder)
 
     names = ["a DataFrame" if isinstance(s, pd.DataFrame) else Path(s).name for s in sources]
     if not reader.parts:
-        raise InputError(f"{', '.join(names)}: no row has an answer.")
+        raise NoAnswersError(
+            " ".join([f"{', '.join(names)}: no row has an answer.", *reader.notes])
+        )
     rows = pd.concat(reader.parts, ignore_index=True)
     _refuse_lookalike_ids(rows.participant, ", ".join(names))
     return Responses(
@@ -106,7 +114,7 @@ class _Reader:
         self._seen: dict[object, str] = {}
 
     def add(self, table: Table, folder: Path, run: bids.Run | None = None) -> None:
-        identity = table.sha256, run and run.participant
+        identity = table.sha256, run and run.events.name
         if identity in self._seen:
             raise InputError(f"{table.source} repeats {self._seen[identity]}. Give it only once.")
         self._seen[identity] = table.source
@@ -120,7 +128,8 @@ class _Reader:
             task, part = Task(task), table.where(table.cells.index.isin(chosen.index))
             if has_file:
                 trials = recorded_trials(part, task, folder, self._load_tones)
-                conditions = _labelling_columns(part, run.condition_columns if run else ())
+                names = run.condition_columns if run else [*STIMULUS_COLUMNS, *bids.TONES_COLUMNS]
+                conditions = labelling_columns(part, names)
             else:
                 conditions, trials = described_trials(part, task)
             if task is Task.ORDER:
@@ -129,6 +138,7 @@ class _Reader:
                 conditions[self.by] = read_levels(part, self.by, run)
             counts = read_counts(part, task, self.coding)
             rows = conditions.join(counts).assign(participant=participant, task=task, trial=trials)
+            rows["study_name"] = run.study if run else ""
             unanswered += rows.index[rows.n_trials == 0].tolist()
             if rows.n_trials.any():
                 self.parts.append(rows[rows.n_trials > 0])
@@ -145,22 +155,6 @@ class _Reader:
     def _account_for(self, table: Table) -> None:
         self.hashes.append(table.sha256)
         self.notes += table.notes
-
-
-def _labelling_columns(table: Table, names: Sequence[str]) -> pd.DataFrame:
-    """The columns that name the condition of a row whose stimulus is in a tone table."""
-    columns = {}
-    for name in names or [*STIMULUS_COLUMNS, *bids.TONES_COLUMNS]:
-        filled = table.where(table.filled(name))
-        if len(filled.cells):
-            is_text = name in {"pattern", *bids.TONES_COLUMNS}
-            try:
-                columns[name] = (
-                    filled.cells[name] if is_text else filled.numbers(name, int | Finite)
-                )
-            except InputError:
-                columns[name] = filled.cells[name]
-    return pd.DataFrame(columns, table.cells.index)
 
 
 def _marked_simulated(table: Table) -> bool:

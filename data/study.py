@@ -6,6 +6,7 @@ import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -17,7 +18,9 @@ from ..stimuli.paradigms import PARADIGMS, Paradigm
 from ..stimuli.quantities import Settings
 from ..stimuli.synthesis import SoundSettings, check_playable
 from ..stimuli.trials import Condition, Task, Trial
+from .sitting_settings import SittingSettings
 from .text import decode, read_bytes
+from .wording import Wording
 
 MAX_CONDITIONS = 5000
 MAX_TRIALS = 100_000
@@ -31,42 +34,64 @@ class _StudyFile(Settings):
     stimulus: dict[str, Any] = Field(default_factory=dict)
     conditions: list[dict[str, Any]] = Field(default_factory=list)
     sound: dict[str, Any] = Field(default_factory=dict)
+    sitting: dict[str, Any] = Field(default_factory=dict)
+    easy: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    text: dict[str, Any] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Study:
-    """`text` is the file as written. `sha256` covers its meaning, and not comments or layout."""
+    """`text` is the file as written. `sha256` covers its meaning, and not comments or layout.
+
+    `easy` holds a plain case of each answer, for examples, practice and catch trials.
+    """
 
     name: str
     conditions: tuple[Paradigm, ...]
     repeats: int
     sound: SoundSettings
     text: str
+    sitting: SittingSettings
+    easy: tuple[Paradigm, ...]
+    wording: Wording
 
     @property
     def task(self) -> Task:
         return self.conditions[0].task
 
-    @property
+    @cached_property
     def sha256(self) -> str:
-        conditions = [(type(each).__name__, describe(each)) for each in self.conditions]
-        meaning = self.name, conditions, self.repeats, self.sound.model_dump()
+        conditions = [
+            (type(each).__name__, sorted(describe(each).items()))
+            for each in (*self.conditions, *self.easy)
+        ]
+        sections = [each.model_dump() for each in (self.sound, self.sitting, self.wording)]
+        meaning = self.name, conditions, self.repeats, sections
         return hashlib.sha256(repr(meaning).encode()).hexdigest()
 
-    def trials(self, rng: np.random.Generator) -> list[tuple[Condition, Trial]]:
-        """One listener's trials: `repeats` rounds, each with every condition in a new order.
+    @cached_property
+    def condition_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(key for each in self.conditions for key in describe(each)))
 
-        In an order task, exactly half of each condition's trials are "different".
+    def order(self, rng: np.random.Generator) -> list[tuple[int, bool]]:
+        """Each trial's index into `conditions`, and whether it is a "different" trial.
+
+        There are `repeats` rounds, each with every condition in a new order. In an order task,
+        exactly half of each condition's trials are "different".
         """
-        halves = np.arange(self.repeats) % 2 == 1
+        halves = (np.arange(self.repeats) % 2 == 1) & (self.task is Task.ORDER)
         different = [rng.permutation(halves) for _ in self.conditions]
         return [
-            (
-                describe(self.conditions[index]),
-                self.conditions[index].trial(bool(different[index][repeat]), rng),
-            )
+            (int(index), bool(different[index][repeat]))
             for repeat in range(self.repeats)
             for index in rng.permutation(len(self.conditions))
+        ]
+
+    def trials(self, rng: np.random.Generator) -> list[tuple[Condition, Trial]]:
+        """One listener's main trials, in a new `order`."""
+        return [
+            (describe(self.conditions[index]), self.conditions[index].trial(different, rng))
+            for index, different in self.order(rng)
         ]
 
 
@@ -105,7 +130,29 @@ def parse_study(text: str) -> Study:
         raise InputError(f"repeats × conditions passes the limit of {MAX_TRIALS:,} trials.")
     if conditions[0].task is Task.ORDER and file.repeats % 2:
         raise InputError("repeats must be even, so that half of the trials can be 'different'.")
-    return Study(file.name.strip(), conditions, file.repeats, sound, text)
+    with located("[sitting]"):
+        sitting = SittingSettings.checked(_lower_keys(file.sitting))
+    with located("[text]"):
+        wording = Wording.for_task(conditions[0].task, _lower_keys(file.text))
+    easy = _easy(_lower_keys(file.easy), conditions[0], sound)
+    return Study(file.name.strip(), conditions, file.repeats, sound, text, sitting, easy, wording)
+
+
+def _easy(
+    given: Mapping[str, Mapping[str, Any]], first: Paradigm, sound: SoundSettings
+) -> tuple[Paradigm, ...]:
+    """The paradigm's plain case of each answer, with [easy.ANSWER] laid over it."""
+    answers = first.task.answers
+    if strangers := given.keys() - set(answers):
+        raise InputError(f"[easy.{min(strangers)}]: {suggestion(min(strangers), answers)}")
+    cases = []
+    for second, answer in enumerate(answers):
+        with located(f"[easy.{answer}], the practice stimulus"):
+            case = first.easy(bool(second)).with_values(**_lower_keys(given.get(answer, {})))
+            for tones in case.examples().values():
+                check_playable(tones, sound)
+        cases.append(case)
+    return tuple(cases)
 
 
 def _conditions(

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..data import bids
+from ..data.dataset import Dataset
+from ..data.logbook import Visit, open_logbook
 from ..data.results import Provenance, result_folder
 from ..data.study import Study
 from ..data.tables import write_table
@@ -14,8 +15,8 @@ from ..model.listener import draw_cohort, truth_table
 from ..model.observers import Observer, get_observer
 from ..parallel import track
 from .builtin import load_study
-
-PAUSE_S = 1.0
+from .loop import sit
+from .model_chair import ModelChair
 
 
 def simulate(
@@ -43,16 +44,9 @@ def simulate(
         "observer": observer.name,
     }
     with result_folder(folder, Provenance("simulate", settings, seed, study.sha256)) as root:
+        dataset = Dataset(root, simulated=True, sync=False)
         for participant, listener in track(cohort.items(), "Simulating listeners"):
-            rows, onset_s = [], 0.0
-            for condition, trial in study.trials(rng):
-                duration_s = sum(tones.end_s + PAUSE_S for tones in trial.sequences) - PAUSE_S
-                timing = {"onset": round(onset_s, 6), "duration": round(duration_s, 6)}
-                played = bids.trial_columns(root, trial)
-                rows.append(timing | condition | played | {"response": listener.answer(trial, rng)})
-                onset_s += duration_s + PAUSE_S
-            bids.write_run(root, participant, study, rows, simulated=True)
-        bids.write_description(root, study.name, list(cohort), simulated=True)
-        (root / "sourcedata" / "study.toml").write_text(study.text, encoding="utf-8")
+            with open_logbook(dataset, study, Visit(participant, seed=seed)) as logbook:
+                sit(logbook, ModelChair(listener, study.sitting))
         write_table(truth := truth_table(cohort), root / "truth.csv")
     return truth

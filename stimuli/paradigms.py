@@ -1,12 +1,13 @@
-"""The paradigms. One instance is one condition; docs/studies.md says which values are ours."""
+"""The paradigms. One instance is one condition; docs/stimuli.md says which values are ours."""
 
 from abc import abstractmethod
-from typing import ClassVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
+from pydantic import Field, model_validator
 
-from .patterns import FadeCycles, Pattern
-from .quantities import Cycles, GapSeconds, Hertz, Semitones, Settings, ToneSeconds
+from .patterns import SILENT, FadeCycles, Pattern
+from .quantities import Cycles, Finite, GapSeconds, Hertz, Semitones, Settings, ToneSeconds
 from .tones import ToneSequence
 from .trials import Task, Trial
 
@@ -25,12 +26,23 @@ class Paradigm(Settings):
         """One trial. Without `rng`, every random element takes its first value."""
         return Trial(self.task, (self.as_pattern().tones(),))
 
+    @abstractmethod
+    def easy(self, second: bool) -> "Paradigm":
+        """A condition in which anyone gives the task's first answer, or its second (ours)."""
+
+    def with_values(self, **values: Any) -> Self:
+        return self.checked(self.model_dump() | values)
+
 
 class CustomPattern(Pattern, Paradigm):
     """Any repeating pattern, written out in a study file."""
 
     def as_pattern(self) -> Pattern:
         return self
+
+    def easy(self, second: bool) -> Paradigm:
+        shared = self.model_dump(include={"soa_s", "tone_s", "base_hz"})
+        return Galloping(df_st=0, n_cycles=1, **shared).easy(second)
 
 
 class Galloping(Paradigm):
@@ -47,6 +59,19 @@ class Galloping(Paradigm):
         shared = self.model_dump(exclude={"df_st"})
         return Pattern.checked({**shared, "pitches_st": {"A": 0, "B": self.df_st}})
 
+    def easy(self, second: bool) -> Paradigm:
+        df_st, soa_s, n_cycles = (18, 0.075, 10) if second else (1, 0.15, 4)
+        return self.with_values(df_st=df_st, soa_s=max(soa_s, self.tone_s), n_cycles=n_cycles)
+
+
+class BuildUp(Galloping):
+    """A long ABA_, during which the listener holds the key for what they hear."""
+
+    task: ClassVar[Task] = Task.HELD_KEYS
+
+    def easy(self, second: bool) -> Paradigm:
+        return self.with_values(df_st=18 if second else 1, n_cycles=min(self.n_cycles, 16))
+
 
 class _Gapped(Paradigm):
     """A paradigm whose source gives tone lengths and gaps, and not onset intervals."""
@@ -56,7 +81,7 @@ class _Gapped(Paradigm):
     n_cycles: Cycles
     base_hz: Hertz
 
-    def _cycle(self, pitches_st: dict[str, float], **more: int) -> Pattern:
+    def _cycle(self, pitches_st: dict[str, float], **more: int | str) -> Pattern:
         return Pattern.checked(
             {
                 "pattern": " ".join(pitches_st),
@@ -68,9 +93,44 @@ class _Gapped(Paradigm):
         )
 
 
-class BregmanCampbell(_Gapped):
-    """Three high and three low tones in alternation (Bregman and Campbell 1971)."""
+class _OrderTask(_Gapped):
+    """Two faded sequences, each in one of two orders."""
 
+    task: ClassVar[Task] = Task.ORDER
+
+    fade_in_cycles: FadeCycles
+    fade_out_cycles: FadeCycles
+
+    @abstractmethod
+    def as_pattern(self, swapped: bool = False) -> Pattern: ...
+
+    @abstractmethod
+    def _order_groups(self) -> tuple[tuple[str, ...], ...]: ...
+
+    def _standard(self, swapped: bool) -> Pattern:
+        return self.as_pattern(swapped)
+
+    def _faded(self, pitches_st: dict[str, float], slots: list[str]) -> Pattern:
+        fades = self.model_dump(include={"fade_in_cycles", "fade_out_cycles"})
+        return self._cycle(pitches_st, pattern=" ".join(slots), **fades)
+
+    def examples(self) -> dict[str, ToneSequence]:
+        return {"": self.as_pattern().tones(), "swapped": self.as_pattern(True).tones()}
+
+    def trial(self, different: bool = False, rng: np.random.Generator | None = None) -> Trial:
+        first_swapped = rng is not None and bool(rng.integers(2))
+        patterns = self._standard(first_swapped), self.as_pattern(first_swapped != different)
+        # Start and end are drawn apart. At a fixed length the two together give the order away.
+        period = len(patterns[0].slots)
+        edges = np.zeros((2, 2), int) if rng is None else rng.integers(period, size=(2, 2))
+        sequences = tuple(
+            pattern.tones(first_slot, extra_slots)
+            for pattern, (first_slot, extra_slots) in zip(patterns, edges, strict=True)
+        )
+        return Trial(self.task, sequences, different, self._order_groups())
+
+
+class _SixTones(_Gapped):
     tone_s: ToneSeconds = 0.1
     gap_s: GapSeconds = 0.1
     n_cycles: Cycles = 5
@@ -78,12 +138,69 @@ class BregmanCampbell(_Gapped):
     step_st: Semitones = 4.0
     high_st: Semitones = 26.0
 
-    def as_pattern(self) -> Pattern:
+    def _pitches_st(self) -> dict[str, float]:
         pitches_st = {}
         for number, steps in (1, 2), (2, 1), (3, 0):
             pitches_st[f"H{number}"] = self.high_st + steps * self.step_st
             pitches_st[f"L{number}"] = steps * self.step_st
-        return self._cycle(pitches_st)
+        return pitches_st
+
+
+class BregmanCampbell(_SixTones):
+    """Three high and three low tones in alternation (Bregman and Campbell 1971)."""
+
+    def as_pattern(self) -> Pattern:
+        return self._cycle(self._pitches_st())
+
+    def easy(self, second: bool) -> Paradigm:
+        if second:
+            tone_s = min(self.tone_s, 0.1)
+            return self.with_values(tone_s=tone_s, gap_s=0.01, step_st=1, high_st=26, n_cycles=6)
+        return self.with_values(tone_s=0.2, gap_s=0.1, step_st=1, high_st=1.5, n_cycles=2)
+
+
+class BregmanCampbellOrder(_SixTones, _OrderTask):
+    """Three of the six tones with the other slots silent, and then all six.
+
+    A `within` standard is the three tones of `standard_range`, and its other order exchanges two
+    of them. An `across` standard is two of those and one of the other range. Its other order
+    shifts that whole range by one turn, so that neither range alone reveals the answer (ours).
+    """
+
+    standard: Literal["within", "across"]
+    standard_range: Literal["high", "low"] = "high"
+    n_cycles: Cycles = 6
+    fade_in_cycles: FadeCycles = 1
+    fade_out_cycles: FadeCycles = 1
+
+    def as_pattern(self, swapped: bool = False) -> Pattern:
+        own, other = self._ranges()
+        if swapped and self.standard == "within":
+            own = [own[0], own[2], own[1]]
+        elif swapped:
+            other = [other[2], other[0], other[1]]
+        slots = [name for pair in zip(own, other, strict=True) for name in pair]
+        return self._faded(self._pitches_st(), slots)
+
+    def examples(self) -> dict[str, ToneSequence]:
+        standards = {"standard": False, "standard swapped": True}
+        return super().examples() | {n: self._standard(s).tones() for n, s in standards.items()}
+
+    def easy(self, second: bool) -> Paradigm:
+        return self.with_values(standard="within", tone_s=0.1, gap_s=0.05)
+
+    def _ranges(self) -> tuple[list[str], list[str]]:
+        high, low = ["H1", "H2", "H3"], ["L1", "L2", "L3"]
+        return (high, low) if self.standard_range == "high" else (low, high)
+
+    def _order_groups(self) -> tuple[tuple[str, ...], ...]:
+        own, other = self._ranges()
+        return (tuple(own if self.standard == "within" else [*own[:2], other[0]]),)
+
+    def _standard(self, swapped: bool) -> Pattern:
+        [kept] = self._order_groups()
+        slots = [name if name in kept else SILENT for name in self.as_pattern(swapped).slots]
+        return self._faded(self._pitches_st(), slots)
 
 
 class Bregman1978(_Gapped):
@@ -97,11 +214,58 @@ class Bregman1978(_Gapped):
     def as_pattern(self) -> Pattern:
         return self._cycle({"A": 0.0, "B": self.df_st})
 
+    def easy(self, second: bool) -> Paradigm:
+        if second:
+            return self.with_values(df_st=18, n_cycles=16)
+        return self.with_values(df_st=1, n_cycles=4, gap_s=0.1)
 
-class ThreeStream(_Gapped):
+
+class Bregman1978Adjust(Paradigm):
+    """Packages of alternating tones between silences, sped up until they split (Bregman 1978).
+
+    The gap between tones stays fixed. With no silence, the run counts as unending.
+    """
+
+    task: ClassVar[Task] = Task.ADJUST
+
+    n_tones: Annotated[int, Field(ge=2, le=1000, multiple_of=2)]
+    silence_s: Annotated[Finite, Field(ge=0, le=30)] = 4.0
+    df_st: Semitones = 7.0
+    gap_s: GapSeconds = 0.0266
+    base_hz: Hertz = 500.0
+    slowest_soa_s: ToneSeconds = 0.4
+    fastest_soa_s: ToneSeconds = 0.05
+    n_speeds: Annotated[int, Field(ge=2, le=200)] = 22
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if not self.gap_s < self.fastest_soa_s < self.slowest_soa_s:
+            raise ValueError("gap_s, fastest_soa_s and slowest_soa_s must rise in that order")
+        return self
+
+    @property
+    def soas_s(self) -> list[float]:
+        """The speeds on offer, from the slowest, in equal ratios."""
+        speeds = np.geomspace(self.slowest_soa_s, self.fastest_soa_s, self.n_speeds)
+        return [round(float(soa_s), 6) for soa_s in speeds]
+
+    def package(self, soa_s: float) -> Bregman1978:
+        shared = self.model_dump(include={"df_st", "gap_s", "base_hz"})
+        return Bregman1978(tone_s=soa_s - self.gap_s, n_cycles=self.n_tones // 2, **shared)
+
+    def as_pattern(self) -> Pattern:
+        return self.package(self.slowest_soa_s).as_pattern()
+
+    def examples(self) -> dict[str, ToneSequence]:
+        fastest = self.package(self.fastest_soa_s).as_pattern()
+        return {"slowest": self.as_pattern().tones(), "fastest": fastest.tones()}
+
+    def easy(self, second: bool) -> Paradigm:
+        return self.package(max(self.fastest_soa_s, self.gap_s + 0.05)).easy(second)
+
+
+class ThreeStream(_OrderTask):
     """L M1 H M2 against L M2 H M1, faded in and out (Larigaldie and Beierholm)."""
-
-    task: ClassVar[Task] = Task.ORDER
 
     df_low_st: Semitones
     df_high_st: Semitones
@@ -121,33 +285,27 @@ class ThreeStream(_Gapped):
             "M2": upper_medium_st,
             "H": upper_medium_st + self.df_high_st,
         }
-        order = ("L", "M2", "H", "M1") if swapped else ("L", "M1", "H", "M2")
-        return self._cycle(
-            {name: pitches_st[name] for name in order},
-            fade_in_cycles=self.fade_in_cycles,
-            fade_out_cycles=self.fade_out_cycles,
+        return self._faded(
+            pitches_st, ["L", "M2", "H", "M1"] if swapped else ["L", "M1", "H", "M2"]
         )
 
-    def examples(self) -> dict[str, ToneSequence]:
-        return {"": self.as_pattern().tones(), "swapped": self.as_pattern(True).tones()}
-
-    def trial(self, different: bool = False, rng: np.random.Generator | None = None) -> Trial:
-        first_swapped = rng is not None and bool(rng.integers(2))
-        # Start and end are drawn apart. At a fixed length the two together give the order away.
-        edges = np.zeros((2, 2), int) if rng is None else rng.integers(4, size=(2, 2))
-        orders = first_swapped, first_swapped != different
-        sequences = tuple(
-            self.as_pattern(swapped).tones(first_slot, extra_slots)
-            for swapped, (first_slot, extra_slots) in zip(orders, edges, strict=True)
+    def easy(self, second: bool) -> Paradigm:
+        slow = {"tone_s": 0.2, "gap_s": 0.05, "n_cycles": 6}
+        return self.with_values(
+            df_low_st=2, df_high_st=2, fade_in_cycles=1, fade_out_cycles=1, **slow
         )
-        groups = tuple((medium, outer) for medium in ("M1", "M2") for outer in ("L", "H"))
-        return Trial(self.task, sequences, different, groups)
+
+    def _order_groups(self) -> tuple[tuple[str, ...], ...]:
+        return tuple((medium, outer) for medium in ("M1", "M2") for outer in ("L", "H"))
 
 
 PARADIGMS: dict[str, type[Paradigm]] = {
     "galloping": Galloping,
+    "build-up": BuildUp,
     "three-stream": ThreeStream,
     "bregman-campbell": BregmanCampbell,
+    "bregman-campbell-order": BregmanCampbellOrder,
     "bregman-1978": Bregman1978,
+    "bregman-1978-adjust": Bregman1978Adjust,
     "pattern": CustomPattern,
 }

@@ -1,0 +1,51 @@
+"""Writing that survives a kill, a power cut and a full disk."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path, sync: bool = True) -> Iterator[Path]:
+    """Yield a hidden file that takes the place of `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}-{path.name}")
+    try:
+        yield draft
+        if sync:
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    if sync:
+        _sync_folder(path.parent)
+
+
+def write_whole(path: Path, content: bytes, sync: bool = True) -> None:
+    with replacing(path, sync) as draft:
+        draft.write_bytes(content)
+
+
+def append_whole(path: Path, content: bytes, sync: bool = True) -> None:
+    """Add all of `content` to an existing file, or none of it."""
+    with path.open("rb+", buffering=0) as file:
+        end = file.seek(0, os.SEEK_END)
+        try:
+            while content:
+                content = content[os.write(file.fileno(), content) :]
+            if sync:
+                os.fsync(file.fileno())
+        except OSError:
+            file.truncate(end)
+            raise
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder, and NTFS journals its entries itself
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,87 @@
+"""Choosing the rows of a dataset that an analysis may use, and accounting for the rest."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from ..errors import InputError, suggestion
+from ..stimuli.quantities import Finite
+from ..stimuli.trials import Task
+from . import bids
+from .records import Phase, Status
+from .tables import Table, read_table
+
+_KNOWN = [*bids.COLUMN_MEANINGS]
+_REASONS = {
+    Status.DROPOUT: "with a dropout",
+    Status.INTERRUPTED: "interrupted",
+    Phase.PRACTICE: "practice",
+    Phase.CATCH: "catch",
+    Task.HELD_KEYS: "with held keys",
+    Task.ADJUST: "of adjustment",
+    Task.STREAM_REPORT: "of stream report",
+    Task.ORDER: "of order judgement",
+}
+
+
+def read_events(run: bids.Run) -> Table:
+    """Every row, with a valid `trial_type`, `phase` and `status`."""
+    table = read_table(run.events, _KNOWN)
+    table.require("trial_type")
+    # Format 1 had neither column.
+    for column, default in ("phase", Phase.MAIN), ("status", Status.OK):
+        if column not in table:
+            table.cells[column] = default.value
+    for column, kind in ("trial_type", Task), ("phase", Phase), ("status", Status):
+        known = [each.value for each in kind]
+        for row, text in table.cells[column].drop_duplicates().items():
+            if text not in known:
+                raise InputError(
+                    f"{table.place(row)}: {column} is '{text}'. {suggestion(text, known)}"
+                )
+    return table
+
+
+def analysable(
+    root: Path, tasks: Collection[Task], notes: list[str]
+) -> Iterator[tuple[bids.Run, Table]]:
+    """Each run's good main trials of `tasks`. Once exhausted, `notes` counts all the others."""
+    left_out: Counter[str] = Counter()
+    finished: dict[str, bool] = {}
+    for run in bids.find_runs(root):
+        table = read_events(run)
+        cells = table.cells
+        if run.pilot:
+            left_out["pilot"] += len(cells)
+            continue
+        sitting = run.events.name.rpartition("_run-")[0]
+        finished[sitting] = finished.get(sitting, False) or run.ending == "finished"
+        reason = cells.trial_type.mask(cells.trial_type.isin(tasks))
+        reason = reason.where(cells.phase == Phase.MAIN, cells.phase)
+        reason = reason.where(cells.status == Status.OK, cells.status)
+        left_out.update(_REASONS[each] for each in reason.dropna())
+        if (kept := reason.isna()).any():
+            yield run, Table(table.source, cells[kept], table.sha256, table.notes)
+    if left_out:
+        counts = ", ".join(f"{n:,} {reason}" for reason, n in sorted(left_out.items()))
+        notes.append(f"{root.absolute().name}: trials left out: {counts}.")
+    if unfinished := [sitting for sitting, done in finished.items() if not done]:
+        notes.append(f"Unfinished, and included as far as they go: {', '.join(unfinished)}.")
+
+
+def labelling_columns(table: Table, names: Sequence[str]) -> pd.DataFrame:
+    """The columns that name the condition of a row whose stimulus is in a tone table."""
+    columns = {}
+    for name in names:
+        filled = table.where(table.filled(name))
+        if len(filled.cells):
+            is_text = name in {"pattern", *bids.TONES_COLUMNS}
+            try:
+                columns[name] = (
+                    filled.cells[name] if is_text else filled.numbers(name, int | Finite)
+                )
+            except InputError:
+                columns[name] = filled.cells[name]
+    return pd.DataFrame(columns, table.cells.index)

@@ -1,0 +1,52 @@
+"""Which main trial comes next."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+import numpy as np
+
+from ..data.records import TrialRecord
+from ..data.study import Study
+from ..stimuli.paradigms import Paradigm
+from ..stimuli.trials import Task, Trial
+
+
+class Procedure(Protocol):
+    """Its choice may depend only on the study, the seed and `finished`, so that it can resume."""
+
+    @property
+    def n_trials(self) -> int:
+        """The most main trials that it will ask for. Catch trials are spread over these."""
+
+    def next_trial(self, finished: Sequence[TrialRecord]) -> tuple[Paradigm, Trial] | None:
+        """The next condition and its trial, or None to end the sitting.
+
+        `finished` holds the main trials so far, in order, with missed ones and without those that
+        had to be repeated. The same `finished` may be passed more than once.
+        """
+
+
+class FixedOrder:
+    """The study's seeded, balanced order."""
+
+    def __init__(self, study: Study, seed: int) -> None:
+        self._study, self._seed = study, seed
+        self._order = study.order(np.random.default_rng(seed))
+        self._without_chance: dict[int, Trial] = {}
+        self.n_trials = len(self._order)
+
+    def next_trial(self, finished: Sequence[TrialRecord]) -> tuple[Paradigm, Trial] | None:
+        if len(finished) == self.n_trials:
+            return None
+        index, different = self._order[len(finished)]
+        condition = self._study.conditions[index]
+        if condition.task is Task.ORDER:
+            rng = np.random.default_rng([self._seed, len(finished) + 1])
+            return condition, condition.trial(different, rng)
+        if index not in self._without_chance:
+            self._without_chance[index] = condition.trial()
+        return condition, self._without_chance[index]
+
+
+def procedure_for(study: Study, seed: int) -> Procedure:
+    return FixedOrder(study, seed)
