@@ -41,7 +41,7 @@ COLUMN_MEANINGS = {
     "report_states": "The report from each of those times: one, two, or none (no key, or both).",
     "threshold_soa_s": "The onset interval at which the listener said that the tones split.",
     "heard_soas_s": "The onset interval of each package played. tones_file holds the last.",
-    "dropouts": "Times that the sound card ran out of samples during the trial.",
+    "dropouts": "Underruns during the sound, or 1 if the card's clock slipped without one.",
     "late_s": "How long after its planned time the sound began.",
     "sound_sha256": "Hash of the float32 stereo samples sent to the sound card (the last package).",
     "source_line": "The line of the imported file.",
@@ -83,7 +83,7 @@ def checked_label(text: str, what: str) -> str:
     label = text.strip().removeprefix({"participant": "sub-", "session": "ses-"}[what])
     if not re.fullmatch(f"[0-9A-Za-z]{{1,{MAX_LABEL}}}", label):
         raise InputError(
-            f"the {what} id {text!r} must be 1 to {MAX_LABEL} plain letters and digits, such as 007."
+            f"the {what} id {text!r} must be 1 to {MAX_LABEL} letters (a to z) and digits."
         )
     if what == "participant" and label.lower() == "group":
         raise InputError("'group' names the population in results. Choose another participant id.")

@@ -13,6 +13,8 @@ from . import bids
 from .records import Phase, Status
 from .tables import Table, read_table
 
+LEFT_OUT = "Trials left out"
+
 _KNOWN = [*bids.COLUMN_MEANINGS]
 _REASONS = {
     Status.DROPOUT: "with a dropout",
@@ -66,7 +68,7 @@ def analysable(
             yield run, Table(table.source, cells[kept], table.sha256, table.notes)
     if left_out:
         counts = ", ".join(f"{n:,} {reason}" for reason, n in sorted(left_out.items()))
-        notes.append(f"{root.absolute().name}: trials left out: {counts}.")
+        notes.append(f"{LEFT_OUT} of {root.absolute().name}: {counts}.")
     if unfinished := [sitting for sitting, done in finished.items() if not done]:
         notes.append(f"Unfinished, and included as far as they go: {', '.join(unfinished)}.")
 

@@ -43,7 +43,7 @@ def described_trials(table: Table, task: Task) -> tuple[pd.DataFrame, pd.Series]
             values["tone_s"] = values["soa_s"]  # any length that fits will do
         return paradigm.checked(values).trial(different)
 
-    return conditions, _per_distinct_row(table, conditions.join(_different(table, task)), build)
+    return conditions, _per_distinct_row(table, conditions.join(read_different(table, task)), build)
 
 
 def recorded_trials(
@@ -58,10 +58,10 @@ def recorded_trials(
         groups = tuple(tuple(group.split("+")) for group in order_groups.split())
         return Trial(task, sequences, different, groups)
 
-    return _per_distinct_row(table, columns.join(_different(table, task)), build)
+    return _per_distinct_row(table, columns.join(read_different(table, task)), build)
 
 
-def _different(table: Table, task: Task) -> pd.DataFrame:
+def read_different(table: Table, task: Task) -> pd.DataFrame:
     meanings = {"0": False, "1": True, "false": False, "true": True, "no": False, "yes": True}
 
     def parse(text: str) -> bool:

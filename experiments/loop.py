@@ -155,9 +155,9 @@ class _Sitting:
             self.dropouts_in_a_row += 1
             if self.dropouts_in_a_row == MAX_DROPOUTS_IN_A_ROW:
                 raise InputError(
-                    f"the sound dropped out in {MAX_DROPOUTS_IN_A_ROW} trials in a row. Close other "
-                    "programs or raise --latency, try `unbraid check`, and then run the same "
-                    "command to go on."
+                    f"the sound dropped out in {MAX_DROPOUTS_IN_A_ROW} trials in a row. Close "
+                    "other programs or raise --latency, try `unbraid check`, and then run the "
+                    "same command to go on."
                 )
         else:
             missed = not (outcome.response or outcome.threshold_soa_s or outcome.report_states)

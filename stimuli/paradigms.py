@@ -187,7 +187,7 @@ class BregmanCampbellOrder(_SixTones, _OrderTask):
         return super().examples() | {n: self._standard(s).tones() for n, s in standards.items()}
 
     def easy(self, second: bool) -> Paradigm:
-        return self.with_values(standard="within", tone_s=0.1, gap_s=0.05)
+        return self.with_values(standard="within", tone_s=0.1, gap_s=0.02, n_cycles=8)
 
     def _ranges(self) -> tuple[list[str], list[str]]:
         high, low = ["H1", "H2", "H3"], ["L1", "L2", "L3"]

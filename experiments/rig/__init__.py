@@ -1,1 +1,13 @@
-"""The screen, loudspeaker and keyboard."""
+"""The hardware, through PsychoPy. Import this package only when a person is to be run."""
+
+import os
+from importlib.util import find_spec
+
+from ...errors import InputError
+
+if not (find_spec("psychopy") and find_spec("psychtoolbox")):
+    raise InputError(
+        "this needs PsychoPy and Psychtoolbox. Install unbraid's `lab` extra: scripts/setup lab."
+    )
+
+os.environ["PSYCHOPYNOPACKAGES"] = "1"  # keeps packages of a PsychoPy app off the import path

@@ -1,0 +1,66 @@
+"""Signal detection for same-different answers. A hit is "different" on a different trial.
+
+The paper reports d′ without a formula, so these choices are ours. Equations are from Macmillan
+and Creelman's Detection Theory.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from scipy.special import betaincinv, ndtr, ndtri
+
+from ...stimuli.tones import Floats
+
+INTERVAL = 0.05, 0.95
+_GRID = (np.arange(300) + 0.5) / 300
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """Intervals are central 90%. A positive criterion is a leaning to "same"."""
+
+    d_prime: float
+    criterion: float
+    lower: float
+    upper: float
+    criterion_lower: float
+    criterion_upper: float
+    d_prime_independent: float
+
+
+@cache
+def sensitivity(hits: int, n_different: int, false_alarms: int, n_same: int) -> Sensitivity:
+    """d′ = z(H) − z(F) and c = −(z(H) + z(F)) / 2, or NaN if one kind of trial is lacking.
+
+    A rate of 0 or 1 is moved inwards by half a trial. Intervals come from the two rates'
+    Jeffreys posteriors. `d_prime_independent` is the same-different model in which the two
+    sequences are judged independently.
+    """
+    if not (n_different and n_same):
+        return Sensitivity(*[np.nan] * 7)
+    z_hit, z_false = _z(hits, n_different), _z(false_alarms, n_same)
+    d_prime = z_hit - z_false
+    hit, false = _z_posterior(hits, n_different)[:, None], _z_posterior(false_alarms, n_same)
+    lower, upper = np.quantile(hit - false, INTERVAL)
+    criterion_lower, criterion_upper = np.quantile(-(hit + false) / 2, INTERVAL)
+    unbiased_correct = ndtr(abs(d_prime) / 2)
+    independent = np.sign(d_prime) * 2 * ndtri((1 + np.sqrt(2 * unbiased_correct - 1)) / 2)
+    criterion = -(z_hit + z_false) / 2 + 0.0
+    return Sensitivity(
+        d_prime, criterion, lower, upper, criterion_lower, criterion_upper, independent
+    )
+
+
+def share_interval(n_yes: Floats, n_trials: Floats) -> tuple[Floats, Floats]:
+    """The Jeffreys interval of a share, taken out to 0 or 1 where the share is."""
+    lower, upper = (betaincinv(n_yes + 0.5, n_trials - n_yes + 0.5, q) for q in INTERVAL)
+    return np.where(n_yes == 0, 0.0, lower), np.where(n_yes == n_trials, 1.0, upper)
+
+
+def _z(n_yes: int, n_trials: int) -> float:
+    return float(ndtri(np.clip(n_yes, 0.5, n_trials - 0.5) / n_trials))
+
+
+def _z_posterior(n_yes: int, n_trials: int) -> Floats:
+    return np.asarray(ndtri(betaincinv(n_yes + 0.5, n_trials - n_yes + 0.5, _GRID)))

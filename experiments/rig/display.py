@@ -1,0 +1,139 @@
+"""Drawing screens in a PsychoPy window. Lengths are shares of the window's height."""
+
+from functools import lru_cache
+from importlib.resources import files
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from psychopy import visual
+
+from ...data.sitting_settings import SittingSettings
+from ..screens import Picture, Screen
+
+BACKGROUND, INK, QUIET, LINE = "#23272b", "#f2f2f2", "#a9b1b8", "#59626a"
+STREAM_COLOURS = "#56b4e9", "#e69f00"
+TITLE_COLOURS = {"plain": INK, "good": "#5fd3a8", "bad": "#e69f00"}
+WINDOWED_SIZE = 1024, 768
+TEXT_WIDTH, BODY_ROOM = 1.1, 0.4
+PICTURED_CYCLES = 4
+
+
+class Display:
+    def __init__(self, settings: SittingSettings, full_screen: bool, screen: int) -> None:
+        self._settings = settings
+        self.window = visual.Window(
+            WINDOWED_SIZE,
+            fullscr=full_screen,
+            screen=screen,
+            color=BACKGROUND,
+            units="height",
+            title="unbraid",
+            checkTiming=False,
+            waitBlanking=False,  # nothing here is timed by the screen
+            autoLog=False,
+        )
+        self.window.mouseVisible = not full_screen
+        self._box = visual.Rect(self.window, autoLog=False)
+        self._stroke = visual.Line(self.window, lineWidth=2, autoLog=False)
+        self._fonts = [str(files("psychopy") / "assets/fonts/NotoSans-Regular.ttf")]
+        self._text = lru_cache(maxsize=128)(self._make_text)  # laying text out is slow
+
+    def show(self, screen: Screen) -> None:
+        self.draw(screen)
+        self.window.flip()
+
+    def draw(self, screen: Screen) -> None:
+        is_page = bool(screen.picture) or (bool(screen.body) and screen.name != "adjust")
+        if screen.title:
+            colour = TITLE_COLOURS[screen.mood]
+            self._write(screen.title, (0, 0.35 if is_page else 0.06), 0.052, colour, room=0.14)
+        else:
+            self._rectangle((0, 0), (0.04, 0.004), INK)
+            self._rectangle((0, 0), (0.004, 0.04), INK)
+        if screen.picture:
+            self._picture(screen.picture)
+            self._write(screen.body, (0, -0.25), 0.032, INK, room=0.16)
+        else:
+            self._write(screen.body, (0, 0.07 if is_page else -0.06), 0.032, INK, room=BODY_ROOM)
+        for (key, label), x in zip(screen.choices, (-0.28, 0.28), strict=False):
+            self._key(key, label, x, lit=key in screen.lit)
+        self._write(screen.footer, (0, -0.41), 0.026, QUIET, room=0.08)
+        if screen.progress is not None:
+            done = 0.6 * screen.progress
+            self._rectangle((0, -0.47), (0.6, 0.006), LINE)
+            self._rectangle((done / 2 - 0.3, -0.47), (done, 0.006), QUIET)
+
+    def keep_alive(self) -> None:
+        """Answer the window system, which otherwise takes the program for hung."""
+        self.window.winHandle.dispatch_events()
+
+    def close(self) -> None:
+        self.window.close()
+
+    def _key(self, key: str, label: str, x: float, lit: bool) -> None:
+        size = 0.085 if len(key) == 1 else 0.17, 0.085
+        self._rectangle((x, -0.21), size, STREAM_COLOURS[0] if lit else LINE)
+        self._write(key.upper(), (x, -0.21), 0.04, BACKGROUND if lit else INK, room=0.08)
+        self._write(label, (x, -0.3), 0.032, INK, room=0.09, width=0.5)
+
+    def _picture(self, picture: Picture) -> None:
+        """Pitch over time, with the tones of a stream joined by lines."""
+        sequences = picture.trial.sequences
+        n_cycles = max(2, PICTURED_CYCLES // len(sequences))
+        pitches_st = np.concatenate([tones.pitch_st for tones in sequences])
+        middle_st, span_st = (pitches_st.max() + pitches_st.min()) / 2, np.ptp(pitches_st)
+        scale = min(0.3 / max(span_st, 1), 0.04)
+        width = 1.1 / len(sequences)
+        for place, tones in enumerate(sequences):
+            cycles = np.unique(tones.cycle[tones.cycle > 0])
+            shown = tones[np.isin(tones.cycle, cycles[:n_cycles])]
+            per_s = (width - 0.1) / (shown.end_s - shown.onset_s[0])
+            left = -0.5 + place * width
+            x = left + (shown.onset_s - shown.onset_s[0] + shown.duration_s / 2) * per_s
+            points = np.column_stack([x, 0.06 + (shown.pitch_st - middle_st) * scale])
+            self._rectangle((left + width / 2 - 0.05, 0.06), (width - 0.04, 0.4), "#30363b")
+            stream = (shown.pitch_st > middle_st) & (picture.n_streams == 2)
+            for number, colour in enumerate(STREAM_COLOURS):
+                own = stream == number
+                for start, end in pairwise(points[own]):
+                    self._stroke.start, self._stroke.end, self._stroke.color = start, end, colour
+                    self._stroke.draw()
+                for point, duration_s in zip(points[own], shown.duration_s[own], strict=True):
+                    self._rectangle(point, (duration_s * per_s, 0.018), colour)
+
+    def _rectangle(self, centre: Any, size: tuple[float, float], colour: str) -> None:
+        self._box.pos, self._box.size, self._box.fillColor = centre, size, colour
+        self._box.draw()
+
+    def _write(
+        self,
+        text: str,
+        centre: tuple[float, float],
+        height: float,
+        colour: str,
+        room: float,
+        width: float = TEXT_WIDTH,
+    ) -> None:
+        if text:
+            self._text(text, centre, height, colour, room, width).draw()
+
+    def _make_text(
+        self, text: str, centre: Any, height: float, colour: str, room: float, width: float
+    ) -> Any:
+        stimulus = visual.TextStim(
+            self.window,
+            text,
+            font=self._settings.font,
+            fontFiles=self._fonts,
+            pos=centre,
+            height=height,
+            color=colour,
+            wrapWidth=width,
+            languageStyle=self._settings.writing,
+            autoLog=False,
+        )
+        self._fonts = []  # loaded once
+        while stimulus.boundingBox[1] > room * self.window.size[1] and stimulus.height > 0.015:
+            stimulus.height *= 0.9  # a long translation shrinks to fit
+        return stimulus

@@ -1,0 +1,127 @@
+"""Running one participant."""
+
+import datetime
+import logging
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..data.calibrations import find_calibration
+from ..data.dataset import Dataset
+from ..data.durable import replacing
+from ..data.logbook import Visit, open_logbook
+from ..data.study import Study, describe
+from ..data.tables import read_table, write_table
+from ..errors import InputError, located
+from ..parallel import track
+from ..stimuli.trials import Task
+from .builtin import load_study
+from .loop import Summary, sit
+from .loudness import Loudness
+from .rig_settings import Rig
+from .schedule import derived_seed
+
+STALE_CALIBRATION_DAYS = 180
+
+log = logging.getLogger("unbraid")
+
+
+def run(
+    study: Study | Path | str,
+    participant: str,
+    data: Path | str,
+    *,
+    session: str | None = None,
+    pilot: bool = False,
+    simulate: bool = False,
+    seed: int = 0,
+    rig: Rig | None = None,
+) -> Summary:
+    """Run or resume a sitting, and add it to the dataset in the folder `data`.
+
+    A `pilot` is short, needs no calibration, and is left out of analyses. With `simulate`, a model
+    listener drawn from the prior takes the chair.
+    """
+    study, visit = load_study(study), Visit(participant, session, pilot, seed)
+    dataset = Dataset(Path(data), simulated=simulate)
+    dataset.check()
+    if simulate:
+        return _run_model(dataset, study, visit)
+    return _run_person(dataset, study, visit, rig or Rig())
+
+
+def _run_person(dataset: Dataset, study: Study, visit: Visit, rig: Rig) -> Summary:
+    from .rig.audio import Player, find_device
+    from .rig.hardware import open_desk
+    from .rig.person_chair import PersonChair
+
+    named = find_device(rig.device).name if rig.device else None
+    calibration = find_calibration(named, rig.headphones)
+    if calibration is None and not visit.pilot:
+        raise InputError(
+            "this device and these headphones have no calibration. Run `unbraid calibrate`, or "
+            "add --pilot to try the study at a low fixed level."
+        )
+    if (name := calibration.device if calibration else named) is None:
+        raise InputError("name the sound device with --device. `unbraid check` lists them.")
+    device, loudness = find_device(name), Loudness(calibration, rig.ceiling_db_spl)
+    _check_levels(study, loudness)
+    _announce(study, loudness, device.name)
+    with (
+        open_logbook(dataset, study, visit) as logbook,
+        closing(Player(device, study.sound.sample_rate_hz, rig.latency_s, loudness)) as player,
+        open_desk(player, study.sitting, rig.full_screen, rig.screen) as desk,
+    ):
+        return sit(logbook, PersonChair(study, player, desk))
+
+
+def _check_levels(study: Study, loudness: Loudness) -> None:
+    """Find a sound that would be refused now, and not halfway through the sitting."""
+    for condition in track([*study.conditions, *study.easy], "Checking levels"):
+        values = ", ".join(f"{name} {value}" for name, value in describe(condition).items())
+        with located(f"{study.name} ({values})"):
+            for tones in condition.examples().values():
+                loudness.check(loudness.render((tones,), study.sound, study.sitting.level_db_spl))
+
+
+def _announce(study: Study, loudness: Loudness, device: str) -> None:
+    if (calibration := loudness.calibration) is None:
+        log.info(f"{device} is not calibrated: this pilot plays at a low fixed level.")
+        return
+    log.info(
+        f"{study.sitting.level_db_spl:g} dB SPL through {device} and {calibration.headphones}, "
+        f"calibrated on {calibration.date} with the volume at: {calibration.volume_setting}."
+    )
+    if (age_days := (datetime.date.today() - calibration.date).days) > STALE_CALIBRATION_DAYS:
+        log.warning(f"Caution: that calibration is {age_days} days old. Measure again soon.")
+
+
+def _run_model(dataset: Dataset, study: Study, visit: Visit) -> Summary:
+    # Imported here, so that a person's sitting never waits for the compiler.
+    from ..model.listener import draw_cohort, truth_table
+    from ..model.observers import GAUSSIAN
+    from .model_chair import ModelChair
+
+    # All parameters are drawn, so that an id is the same listener in every study.
+    rng = np.random.default_rng(derived_seed(visit.seed, visit.participant))
+    [listener] = draw_cohort(GAUSSIAN, set(Task), 1, {}, rng).values()
+    with open_logbook(dataset, study, visit) as logbook:
+        dataset.admit(visit.participant, study.name)
+        _add_truth(dataset, truth_table({visit.participant: listener}))
+        return sit(logbook, ModelChair(listener, study.sitting))
+
+
+def _add_truth(dataset: Dataset, own: pd.DataFrame) -> None:
+    path = dataset.root / "truth.csv"
+    with dataset.shared_lock():
+        known = read_table(path, own.columns).cells if path.exists() else own.iloc[:0]
+        earlier = known[known.participant.isin(own.participant)].merge(own, on="parameter")
+        if not np.allclose(earlier.value_x.astype(float), earlier.value_y):
+            raise InputError(
+                f"{path} has another listener with this id. Choose a new id, or its own --seed."
+            )
+        if earlier.empty:
+            with replacing(path) as draft:
+                write_table(pd.concat([known, own]), draft)
