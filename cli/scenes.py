@@ -1,5 +1,111 @@
 """Commands about recorded sound scenes."""
 
+from pathlib import Path
+from typing import Annotated
+
 import typer
+from typer import Argument, Option
+
+from . import options
 
 app = typer.Typer()
+
+
+@app.command()
+def separate(
+    sound: Annotated[Path, Argument(metavar="SOUND", help="WAV, FLAC, Ogg or MP3.")],
+    out: options.Out,
+    streams: Annotated[
+        int | None,
+        Option(metavar="N", help="Counting the background. Default: inferred; 2 for the paper's."),
+    ] = None,
+    method: Annotated[str, Option(metavar="NAME", help="default or paper.")] = "default",
+    attend: Annotated[
+        str | None,
+        Option(metavar="FOCUS", help="Degrees to the right (-30), or a range in Hz (200-800)."),
+    ] = None,
+    features: Annotated[
+        bool, Option("--features", help="Also draw the paper's feature maps.")
+    ] = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Split a mono or stereo sound into streams."""
+    from ..analysis.scenes.separate import separate_file
+    from ..model.scene.attention import parse_focus
+
+    focus = None if attend is None else parse_focus(attend)
+    table = separate_file(sound, out, streams, method, focus, seed, features)
+    print(table.to_string(index=False, na_rep=""), end="\n\n")
+    print(f"See {out / 'cochleagrams.png'}.")
+
+
+@app.command()
+def scenes(
+    events: Annotated[Path, Argument(metavar="EVENTS", help="A folder of short recordings.")],
+    backgrounds: Annotated[Path, Argument(metavar="BACKGROUNDS", help="A folder of steady ones.")],
+    out: options.Out,
+    n_events: Annotated[
+        list[int] | None, Option("--events", metavar="N", help="1 or 2 a scene. Default: both.")
+    ] = None,
+    snr: Annotated[
+        list[float] | None,
+        Option(metavar="DB", help="Repeat for several. Default: -9 to 12, in steps of 3."),
+    ] = None,
+    field: Annotated[
+        str, Option(metavar="KIND", help="A diffuse or point background, or mono.")
+    ] = "diffuse",
+    sofa: Annotated[
+        Path | None, Option(metavar="FILE", help="Measured head responses. Default: a sphere.")
+    ] = None,
+    rt60: Annotated[float, Option(metavar="SECONDS", help="Reverberation time.")] = 0.0,
+    lead_in: Annotated[
+        float, Option(metavar="SECONDS", help="Background alone, before and after the events.")
+    ] = 1.0,
+    rate: Annotated[int, Option(metavar="HZ", help="The sample rate.")] = 44_100,
+    synthetic: Annotated[bool, Option(help="Add a pure tone, a harmonic tone and noise.")] = True,
+    all_pairs: Annotated[
+        bool, Option("--all-pairs", help="Every pair of events, and not only neighbours.")
+    ] = False,
+    seed: options.Seed = 0,
+) -> None:
+    """Mix binaural scenes from two folders of recordings."""
+    from ..analysis.scenes.scene_set import write_scenes
+    from ..stimuli.scenes.design import PAPER_SNRS_DB
+    from ..stimuli.scenes.mixing import Layout
+
+    layout = Layout.checked(
+        {"field": field, "lead_in_s": lead_in, "rt60_s": rt60, "sample_rate_hz": rate}
+    )
+    design = n_events or (1, 2), snr or PAPER_SNRS_DB
+    manifest = write_scenes(
+        events, backgrounds, out, layout, *design, sofa, synthetic, all_pairs, seed
+    )
+    print(f"{len(manifest)} scenes are listed in {out / 'manifest.csv'}.")
+
+
+@app.command()
+def score(
+    scenes: Annotated[Path, Argument(metavar="SCENES", help="A scene set, or its manifest.")],
+    out: options.Out,
+    method: Annotated[
+        list[str] | None, Option(metavar="NAME", help="default or paper. Default: both.")
+    ] = None,
+    listen: Annotated[
+        list[str] | None, Option(metavar="SCENE", help="A further scene to play in the report.")
+    ] = None,
+    scheduler: options.Scheduler = None,
+    seed: options.Seed = 0,
+) -> None:
+    """Separate and score a scene set, and write a report."""
+    from ..analysis.scenes.report import chosen_scenes, write_scores
+    from ..analysis.scenes.score import score
+    from ..data.results import check_folder
+    from ..data.scene_sets import read_scene_set
+    from ..model.scene.separation import METHODS
+
+    check_folder(out, "score")
+    scene_set = read_scene_set(scenes)
+    chosen = chosen_scenes(scene_set, listen or [])
+    write_scores(scores := score(scene_set, method or METHODS, seed, scheduler), out, chosen)
+    print(scores.summary().to_string(index=False, float_format="%.2f", na_rep=""), end="\n\n")
+    print(f"The report is {out / 'report.html'}.")

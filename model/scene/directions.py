@@ -1,0 +1,149 @@
+"""Where the foreground comes from, and how many places that is.
+
+A cell's interaural level and phase make a point on the unit sphere, and so do a direction's. Their
+dot product says how well they agree. Directions are added while each explains a good share of the
+frames much better than those before it, so a tone's ambiguous phase cannot count twice.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...stimuli.head import ear_delays_s, ear_gains
+from ...stimuli.synthesis import Sound
+from ...stimuli.tones import Floats
+from .covariance import products
+from .spectra import Reals, Spectra, Transform, power, smooth
+
+STEP_DEG = 5.0
+LOWEST_HZ, HIGHEST_HZ = 80.0, 8000.0
+VOTE_FRAMES = 7
+MAX_SOURCES = 7
+MIN_APART_DEG = 25.0
+MIN_ADVANTAGE = 0.2
+MIN_SHARE = 0.04
+# A source that lasts this long counts, however long the recording is.
+ENOUGH_S = 10.0
+MIN_FOREGROUND_S = 0.004
+FAINT = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Directions:
+    """Candidates. `points` has shape (directions, 3, bins)."""
+
+    azimuths_deg: Floats
+    points: Reals
+
+    @classmethod
+    def of_sphere(cls, frequency_hz: Floats, step_deg: float, bass: float = 0.0) -> "Directions":
+        """`bass` lengthens the delay at low frequencies, by a half on a real head (Kuhn 1977)."""
+        azimuths_deg = np.arange(-90, 90 + step_deg / 2, step_deg)
+        delay_s = -np.diff(ear_delays_s(azimuths_deg)) * (
+            1 + bass / (1 + (frequency_hz / 1200) ** 4)
+        )
+        left, right = np.moveaxis(ear_gains(frequency_hz, azimuths_deg[:, None]), -1, 0)
+        ears = np.array([left * np.exp(-2j * np.pi * frequency_hz * delay_s), right])
+        return cls(azimuths_deg, on_sphere(ears).swapaxes(0, 1))
+
+    @classmethod
+    def every_kind(cls, frequency_hz: Floats) -> "Directions":
+        """A spherical head, a real one, and a mixing desk's panning."""
+        heads = [cls.of_sphere(frequency_hz, STEP_DEG, bass) for bass in (0.0, 0.45)]
+        azimuths_deg = heads[0].azimuths_deg
+        angle = np.radians(azimuths_deg + 90)[:, None] / 2 + np.zeros(len(frequency_hz))
+        panned = on_sphere(np.array([np.cos(angle), np.sin(angle)], np.complex64)).swapaxes(0, 1)
+        points = np.concatenate([*(head.points for head in heads), panned])
+        return cls(np.tile(azimuths_deg, 3), points)
+
+    def agreement(self, weighted_points: Reals) -> Reals:
+        """Dot products summed over bins, with shape (frames, directions)."""
+        return np.tensordot(weighted_points, self.points, axes=([0, 2], [1, 2]))
+
+
+def on_sphere(spectra: Spectra) -> Reals:
+    left, right, real, imaginary = products(spectra)
+    points = np.array([left - right, 2 * real, 2 * imaginary]) / (left + right + 1e-30)
+    return np.asarray(points, np.float32)
+
+
+def is_heard(frequency_hz: Floats) -> np.ndarray:
+    return (frequency_hz >= LOWEST_HZ) & (frequency_hz <= HIGHEST_HZ)
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """Each frame's `agreement` with each direction, from −1 to 1, and its `weight`, from 0 to 1."""
+
+    directions: Directions
+    agreement: Reals
+    weight: Reals
+    hop_s: float
+
+    @property
+    def has_events(self) -> bool:
+        return bool(self.weight.sum() * self.hop_s > MIN_FOREGROUND_S)
+
+    @property
+    def azimuth_deg(self) -> Floats:
+        return np.asarray(self.directions.azimuths_deg[self.agreement.argmax(axis=1)])
+
+    def sources(self) -> list[int]:
+        """The directions that hold a source, the best supported first."""
+        chosen = [int((self.weight @ self.agreement).argmax())]
+        while len(chosen) < MAX_SOURCES:
+            gains = self.weight @ np.maximum(self.agreement - self._best(chosen)[:, None], 0)
+            trial = self._settled([*chosen, int(gains.argmax())])
+            if not all(self._earns_its_place(trial, at) for at in range(len(trial))):
+                break
+            chosen = trial
+        winner = self.agreement[:, chosen].argmax(axis=1)
+        return [chosen[at] for at in np.argsort(-np.bincount(winner, self.weight, len(chosen)))]
+
+    def _best(self, chosen: list[int]) -> Reals:
+        return np.asarray(self.agreement[:, chosen].max(axis=1))
+
+    def _settled(self, chosen: list[int]) -> list[int]:
+        for _ in range(3):
+            winner = self.agreement[:, chosen].argmax(axis=1)
+            shares = (winner == np.arange(len(chosen))[:, None]) * self.weight
+            chosen = (shares @ self.agreement).argmax(axis=1).tolist()
+        return chosen
+
+    def _earns_its_place(self, chosen: list[int], at: int) -> bool:
+        others, azimuths_deg = chosen[:at] + chosen[at + 1 :], self.directions.azimuths_deg
+        advantage = self.agreement[:, chosen[at]] - self._best(others)
+        won = self.weight * (advantage > 0)
+        return bool(
+            np.abs(azimuths_deg[others] - azimuths_deg[chosen[at]]).min() >= MIN_APART_DEG
+            and won.sum() > MIN_SHARE * min(self.weight.sum(), ENOUGH_S / self.hop_s)
+            and won @ advantage > MIN_ADVANTAGE * won.sum()
+        )
+
+
+def vote(part: Sound, whole: Sound) -> Votes:
+    """The votes of `part`, in the cells where it makes up much of `whole`. Mono is all ahead."""
+    transform = Transform(part.sample_rate_hz)
+    heard = is_heard(transform.frequency_hz)
+    directions = Directions.every_kind(transform.frequency_hz[heard])
+    n_frames = transform.n_frames(len(part.samples))
+    agreement = np.zeros((n_frames, len(directions.points)), np.float32)
+    total, weight = np.zeros((2, n_frames), np.float32)
+    for block in transform.blocks(len(part.samples)):
+        spectra, mixed = (
+            transform.forward(s.samples[block.read])[..., heard] for s in (part, whole)
+        )
+        own, all_power = power(spectra).sum(axis=0), power(mixed).sum(axis=0)
+        share = np.minimum(own / (all_power + np.float32(1e-20)), 1)
+        cell_weight = share**2 * np.sqrt(own)
+        points = on_sphere(np.broadcast_to(spectra, (2, *own.shape))) * cell_weight
+        kept, frames = block.own_frames(transform.hop)
+        agreement[frames] = directions.agreement(points)[kept]
+        total[frames] = cell_weight.sum(axis=1)[kept]
+        weight[frames] = (cell_weight * share).sum(axis=1)[kept]
+    total = smooth(total, VOTE_FRAMES) + np.float32(1e-20)
+    # A frame counts as far as its cells are free of background, unless it is very faint.
+    purity = smooth(weight, VOTE_FRAMES) / total
+    loudness = np.minimum(total / (FAINT * np.quantile(total, 0.99)), 1)
+    agreement = smooth(agreement, VOTE_FRAMES) / total[:, None]
+    return Votes(directions, agreement, purity**4 * loudness, transform.hop_s)

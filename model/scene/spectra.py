@@ -1,0 +1,105 @@
+"""Short-time spectra that invert exactly, and long sounds taken a block at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+
+from ...stimuli.tones import Floats
+
+type Reals = NDArray[np.float32]
+type Spectra = NDArray[np.complex64]
+
+OVERLAP = 4
+WINDOW_S = 0.046
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Spectra have shape (channels, frames, bins). Frame k is centred on sample k × hop."""
+
+    sample_rate_hz: int
+    window_s: float = WINDOW_S
+
+    @cached_property
+    def hop(self) -> int:
+        return int(fft.next_fast_len(round(self.window_s * self.sample_rate_hz / OVERLAP), True))
+
+    @property
+    def hop_s(self) -> float:
+        return self.hop / self.sample_rate_hz
+
+    @cached_property
+    def frequency_hz(self) -> Floats:
+        return np.asarray(fft.rfftfreq(OVERLAP * self.hop, 1 / self.sample_rate_hz))
+
+    @cached_property
+    def _window(self) -> Reals:
+        size = OVERLAP * self.hop
+        return np.asarray(np.sin(np.pi * np.arange(size) / size) ** 2, np.float32)
+
+    def n_frames(self, n_samples: int) -> int:
+        return -(-n_samples // self.hop) + 1
+
+    def forward(self, samples: Reals) -> Spectra:
+        size = OVERLAP * self.hop
+        after = (self.n_frames(len(samples)) - 1) * self.hop - len(samples) + size // 2
+        padded = np.pad(np.ascontiguousarray(samples.T), ((0, 0), (size // 2, after)))
+        frames = sliding_window_view(padded, size, axis=1)[:, :: self.hop]
+        return np.asarray(fft.rfft(frames * self._window), np.complex64)
+
+    def inverse(self, spectra: Spectra, n_samples: int) -> Reals:
+        summed = self._overlap_add(fft.irfft(spectra) * self._window)
+        weight = self._overlap_add(np.tile(self._window**2, (1, spectra.shape[1], 1)))
+        kept = slice(OVERLAP * self.hop // 2, OVERLAP * self.hop // 2 + n_samples)
+        return np.asarray((summed[:, kept] / weight[:, kept]).T)
+
+    def blocks(self, n_samples: int, block_s: float = 10.0) -> Iterator["Block"]:
+        """Blocks with margins so wide that their kept parts equal one long transform's."""
+        step, margin = self.hop * round(block_s / self.hop_s), 2 * OVERLAP * self.hop
+        for start in range(0, n_samples, step):
+            stop = min(start + step, n_samples)
+            read = slice(max(0, start - margin), min(stop + margin, n_samples))
+            first = read.start // self.hop
+            frames = slice(first, first + self.n_frames(read.stop - read.start))
+            yield Block(read, frames, slice(start - read.start, stop - read.start))
+
+    def _overlap_add(self, frames: Reals) -> Reals:
+        n_channels, n_frames, _ = frames.shape
+        parts = frames.reshape(n_channels, n_frames, OVERLAP, self.hop)
+        summed = np.zeros((n_channels, n_frames + OVERLAP - 1, self.hop), np.float32)
+        for part in range(OVERLAP):
+            summed[:, part : part + n_frames] += parts[:, :, part]
+        return summed.reshape(n_channels, -1)
+
+
+@dataclass(frozen=True)
+class Block:
+    """The samples to `read`, the `frames` that they give, and the part of the result to `keep`."""
+
+    read: slice
+    frames: slice
+    keep: slice
+
+    @property
+    def n_samples(self) -> int:
+        return int(self.read.stop - self.read.start)
+
+    def own_frames(self, hop: int) -> tuple[slice, slice]:
+        """The frames centred in the kept part: within this block, and within the whole sound."""
+        first, last = self.keep.start // hop, -(-self.keep.stop // hop)
+        return slice(first, last), slice(self.frames.start + first, self.frames.start + last)
+
+
+def power(spectra: Spectra) -> Reals:
+    return np.asarray(np.square(spectra.real) + np.square(spectra.imag))
+
+
+def smooth[A: NDArray[Any]](values: A, size: int, axis: int = 0) -> A:
+    """A moving mean, summed directly: a running sum would carry a loud cell's rounding onward."""
+    return cast(A, ndimage.convolve1d(values, np.full(size, 1 / size), axis=axis))

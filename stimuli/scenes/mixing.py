@@ -1,0 +1,131 @@
+"""One scene: events over a background, with each source kept as it reaches the ears.
+
+An event's SNR is its energy over the background's, summed over both ears and the event's span.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import Field
+from scipy import signal
+
+from ...errors import InputError
+from ..quantities import Finite, Settings
+from ..synthesis import Sound
+from ..tones import Floats
+from .space import Head, diffuse, point, reverberant
+
+EVENT_S = 2.0
+BETWEEN_EVENTS_S = 0.1
+RAMP_S = 0.005
+CROSSFADE_S = 0.05
+MIXTURE_RMS_DBFS = -26.0
+MAX_PEAK = 0.9
+
+
+class Layout(Settings):
+    """`lead_in_s` of background comes before the events, and as much after them."""
+
+    field: Literal["diffuse", "point", "mono"] = "diffuse"
+    lead_in_s: Annotated[Finite, Field(ge=0, le=10)] = 1.0
+    rt60_s: Annotated[Finite, Field(ge=0, le=3)] = 0.0
+    sample_rate_hz: Annotated[int, Field(ge=8000, le=96_000)] = 44_100
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """`sources` are the events in order, and then the background."""
+
+    sources: tuple[Sound, ...]
+
+    @property
+    def mixture(self) -> Sound:
+        samples = np.sum([source.samples for source in self.sources], axis=0)
+        return Sound(samples, self.sources[0].sample_rate_hz)
+
+
+@dataclass(frozen=True, eq=False)
+class Staging:
+    """Sources in place, with each event at 0 dB SNR."""
+
+    events: list[Floats]
+    background: Floats
+    spans_s: list[tuple[float, float]]
+    sample_rate_hz: int
+
+    def at_snr(self, snr_db: float) -> Scene:
+        """The scene at a common loudness, or lower if anything in it would clip."""
+        sources = [event * 10 ** (snr_db / 20) for event in self.events] + [self.background]
+        mixture = np.sum(sources, axis=0)
+        peak = max(np.abs(part).max() for part in (mixture, *sources))
+        gain = min(10 ** (MIXTURE_RMS_DBFS / 20) / np.sqrt(np.mean(mixture**2)), MAX_PEAK / peak)
+        return Scene(
+            tuple(Sound((gain * part).astype(np.float32), self.sample_rate_hz) for part in sources)
+        )
+
+
+def stage(
+    events: Sequence[Sound],
+    azimuths_deg: Sequence[float],
+    background: Sound,
+    layout: Layout,
+    head: Head,
+    rng: np.random.Generator,
+) -> Staging:
+    """Play the first 2 s of each event in turn. Of a stereo recording, the left channel is used."""
+    rate_hz = layout.sample_rate_hz
+    head = head.at_rate(rate_hz)
+    clips = [
+        _ramped(_mono(event, rate_hz)[: round(EVENT_S * rate_hz)], rate_hz) for event in events
+    ]
+    lead, gap = round(layout.lead_in_s * rate_hz), round(BETWEEN_EVENTS_S * rate_hz)
+    starts = lead + np.cumsum([0] + [len(clip) + gap for clip in clips[:-1]])
+    n_frames = int(starts[-1]) + len(clips[-1]) + lead
+
+    def place(mono: Floats, azimuth_deg: float) -> Floats:
+        if layout.rt60_s:
+            heard = reverberant(mono, head, azimuth_deg, layout.rt60_s, rng)
+            return heard[:, :1] if layout.field == "mono" else heard
+        return mono[:, None] if layout.field == "mono" else point(mono, head, azimuth_deg)
+
+    loop = _looped(_mono(background, rate_hz), rate_hz)
+    if layout.field == "diffuse":
+        behind = diffuse(loop, n_frames, head, rng)
+    else:
+        start = rng.integers(max(1, len(loop) - n_frames))
+        behind = place(loop.take(start + np.arange(n_frames), mode="wrap"), 0.0)
+    behind = _ramped(behind, rate_hz)
+
+    placed, spans_s = [], []
+    for clip, start, azimuth_deg in zip(clips, starts, azimuths_deg, strict=True):
+        span = slice(start, start + len(clip))
+        heard = place(np.pad(clip, (start, n_frames - span.stop)), azimuth_deg)
+        sizes = np.linalg.norm(behind[span]), np.linalg.norm(heard[span])
+        if min(sizes) < 1e-6:
+            raise InputError(
+                "the event or the background is silent while the event plays, so there is no SNR. "
+                "Trim the silence from the recording."
+            )
+        placed.append(heard * sizes[0] / sizes[1])
+        spans_s.append((span.start / rate_hz, span.stop / rate_hz))
+    return Staging(placed, behind, spans_s, rate_hz)
+
+
+def _mono(sound: Sound, rate_hz: int) -> Floats:
+    left = sound.samples[:, 0].astype(float)
+    return np.asarray(signal.resample_poly(left, rate_hz, sound.sample_rate_hz))
+
+
+def _ramped(samples: Floats, rate_hz: int) -> Floats:
+    taper = signal.windows.tukey(len(samples), 2 * RAMP_S * rate_hz / len(samples))
+    return np.asarray((samples.T * taper).T)
+
+
+def _looped(mono: Floats, rate_hz: int) -> Floats:
+    """Fade the end into the start, so that going round makes no click."""
+    n_faded = min(round(CROSSFADE_S * rate_hz), len(mono) // 2)
+    angle = np.linspace(0, np.pi / 2, n_faded)
+    seam = mono[:n_faded] * np.sin(angle) + mono[-n_faded:] * np.cos(angle)
+    return np.concatenate([seam, mono[n_faded:-n_faded]])

@@ -1,0 +1,85 @@
+"""Mono sounds placed around a head. Results have shape (frames, 2): left, right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft, signal
+
+from ...errors import InputError
+from ..head import ear_delays_s, ear_gains
+from ..tones import Floats
+
+N_DIFFUSE_DIRECTIONS = 24
+MAX_AZIMUTH_ERROR_DEG = 7.5
+SPHERE_RESPONSE_S = 0.006
+FIRST_REFLECTION_S = 0.005
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """Impulse responses of shape (directions, taps, 2), in the horizontal plane."""
+
+    azimuths_deg: Floats
+    responses: Floats
+    sample_rate_hz: int
+
+    @classmethod
+    def spherical(cls, sample_rate_hz: int) -> "Head":
+        """The head of `stimuli.head`, at every degree."""
+        n_taps = 2 * round(SPHERE_RESPONSE_S * sample_rate_hz / 2)
+        azimuths_deg = np.arange(-180.0, 180.0)
+        frequency_hz = fft.rfftfreq(n_taps, 1 / sample_rate_hz)
+        delays_s = ear_delays_s(azimuths_deg)[:, None] + n_taps // 2 / sample_rate_hz
+        spectra = ear_gains(frequency_hz, azimuths_deg[:, None]) * np.exp(
+            -2j * np.pi * frequency_hz[:, None] * delays_s
+        )
+        taper = signal.get_window(("tukey", 0.5), n_taps)[:, None]
+        return cls(azimuths_deg, fft.irfft(spectra, axis=1) * taper, sample_rate_hz)
+
+    def at_rate(self, sample_rate_hz: int) -> "Head":
+        responses = signal.resample_poly(self.responses, sample_rate_hz, self.sample_rate_hz, 1)
+        return Head(self.azimuths_deg, responses, sample_rate_hz)
+
+    def response(self, azimuth_deg: float) -> Floats:
+        """The nearest direction's response."""
+        error_deg = np.abs((self.azimuths_deg - azimuth_deg + 180) % 360 - 180)
+        if error_deg.min() > MAX_AZIMUTH_ERROR_DEG:
+            raise InputError(
+                f"the head has no response within {MAX_AZIMUTH_ERROR_DEG:g}° of {azimuth_deg:g}°. "
+                "Use one that was measured all round the horizontal plane."
+            )
+        return np.asarray(self.responses[error_deg.argmin()])
+
+
+def point(mono: Floats, head: Head, azimuth_deg: float) -> Floats:
+    """One anechoic source. The delay that all directions share is removed."""
+    lead = int(np.square(head.response(0.0)).sum(axis=1).argmax())
+    heard = signal.fftconvolve(mono[:, None], head.response(azimuth_deg), axes=0)
+    return np.asarray(heard[lead : lead + len(mono)])
+
+
+def diffuse(loop: Floats, n_frames: int, head: Head, rng: np.random.Generator) -> Floats:
+    """The same loop from all round, each direction starting at a different place in it."""
+    slots = rng.permutation(N_DIFFUSE_DIRECTIONS) + rng.uniform(0, 0.5, N_DIFFUSE_DIRECTIONS)
+    starts = (slots / N_DIFFUSE_DIRECTIONS * len(loop)).astype(int)
+    azimuths_deg = np.linspace(-180, 180, N_DIFFUSE_DIRECTIONS, endpoint=False)
+    heard = np.zeros((n_frames, 2))
+    for start, azimuth_deg in zip(starts, azimuths_deg, strict=True):
+        response = head.response(azimuth_deg)
+        part = loop.take(start + np.arange(n_frames + len(response) - 1), mode="wrap")
+        heard += signal.oaconvolve(part[:, None], response, "valid", axes=0)
+    return heard
+
+
+def reverberant(
+    mono: Floats, head: Head, azimuth_deg: float, rt60_s: float, rng: np.random.Generator
+) -> Floats:
+    """A point source, plus a diffuse exponential tail of the same energy."""
+    direct = point(mono, head, azimuth_deg)
+    time_s = np.arange(round((FIRST_REFLECTION_S + rt60_s) * head.sample_rate_hz))
+    time_s = time_s / head.sample_rate_hz - FIRST_REFLECTION_S
+    noise = rng.standard_normal(2 * N_DIFFUSE_DIRECTIONS * len(time_s))
+    decay = (time_s >= 0) * 10 ** (-3 * time_s / rt60_s)
+    tail = diffuse(noise, len(time_s), head, rng) * decay[:, None]
+    echoes = signal.fftconvolve(mono[:, None], tail, axes=0)[: len(mono)]
+    return np.asarray(direct + echoes * np.linalg.norm(direct) / np.linalg.norm(echoes))
