@@ -6,18 +6,23 @@ from dataclasses import asdict
 from pathlib import Path
 
 from ..data.results import Provenance, result_folder, write_json
+from ..data.sounds import file_sha256, is_sound, read_sound
 from ..data.tables import write_table
 from ..data.tone_tables import read_tone_table, tones_in
 from ..errors import located
 from ..model.clustering import Clustering
 from ..model.posterior import Posterior, infer
+from ..model.scene.cutting import cut_streams
+from ..model.scene.events import Events, find_events
 from ..stimuli.tones import AUDIBLE_RANGE_DB
 from .plots.streams import streams_figure
 from .plots.style import save
+from .scenes.separate import check_not_replaced, write_streams
 
 log = logging.getLogger(__name__)
 
 NOTABLE_ERROR = 0.015
+MAX_EXPORTED_STREAMS = 16
 
 
 def predict(
@@ -28,15 +33,26 @@ def predict(
     cue_sigmas: Mapping[str, float] | None = None,
     seed: int = 0,
 ) -> Posterior:
-    """Cluster a tone table, and write posterior.json, streams.png and tones.csv."""
+    """Cluster a tone table or a sound's events. Writes posterior.json, streams.png and tones.csv.
+
+    A sound is also cut into stream-N.wav, one for each stream, and background.wav.
+    """
     model = Clustering(sigma, alpha, dict(cue_sigmas or {}))
-    table = read_tone_table(source)
-    tones = tones_in(table, model.cue_sigmas)
+    events = None
+    if is_sound(source):
+        check_not_replaced(source, folder, "predict")
+        sound = read_sound(source)
+        with located(source):
+            events = find_events(sound)
+        tones, sha256, notes = events.tones, file_sha256(source), _doubts(events)
+    else:
+        table = read_tone_table(source)
+        tones, sha256, notes = tones_in(table, model.cue_sigmas), table.sha256, table.notes
     with located(source):
         posterior = infer(tones, model, seed)
 
     n_inaudible = len(tones) - len(posterior.tones)
-    for note in table.notes:
+    for note in notes:
         log.warning("%s", note)
     if n_inaudible:
         log.warning(
@@ -46,7 +62,7 @@ def predict(
     if posterior.error > NOTABLE_ERROR:
         log.warning("At this length, a probability's standard error reaches %.3f.", posterior.error)
 
-    provenance = Provenance("predict", asdict(model), seed, table.sha256)
+    provenance = Provenance("predict", asdict(model), seed, sha256)
     with result_folder(folder, provenance) as scratch:
         content = {
             **asdict(provenance),
@@ -63,4 +79,30 @@ def predict(
             posterior.tones.to_frame().assign(stream=posterior.best_guess), scratch / "tones.csv"
         )
         save(streams_figure(posterior), scratch / "streams.png")
+        if events:
+            _write_sounds(events, posterior, scratch)
     return posterior
+
+
+def _doubts(events: Events) -> list[str]:
+    notes = []
+    if not events.is_clean:
+        notes.append("The sound is not clean tones, so check the events found in tones.csv.")
+    if events.n_unpitched:
+        notes.append(
+            f"{events.n_unpitched} event(s) have no clear pitch, and were given the frequency "
+            "that halves their spectrum."
+        )
+    return notes
+
+
+def _write_sounds(events: Events, posterior: Posterior, folder: Path) -> None:
+    streams = posterior.best_guess
+    if streams.max() > MAX_EXPORTED_STREAMS:
+        log.warning(
+            "Only the first %d of %d streams are written as sound. The rest are in background.wav.",
+            *(MAX_EXPORTED_STREAMS, streams.max()),
+        )
+    names = [f"stream-{at + 1}.wav" for at in range(min(streams.max(), MAX_EXPORTED_STREAMS))]
+    separation = cut_streams(events, streams, len(names))
+    write_streams(separation, [folder / name for name in (*names, "background.wav")])

@@ -15,7 +15,9 @@ from .spectra import Reals, Spectra, Transform, power, smooth
 log = logging.getLogger(__name__)
 
 REACH_DEG = 25.0
-POINT_AGREEMENT = 0.8
+POINT_AGREEMENT = 0.5
+# Below this, even a diffuse field seems to come from ahead.
+DIFFUSE_HZ = 600.0
 MIN_FOREGROUND_SHARE = 0.02
 # Correlations with the attended range's envelope, between which a frequency is drawn in.
 COHERENCE_RANGE = 0.5, 0.8
@@ -81,7 +83,7 @@ def attend(focus: Focus, sound: Sound, foreground: Sound, votes: Votes) -> tuple
         return foreground, lambda spectra, frames: share(spectra, frames)[[error_deg.argmin()]]
 
     background = Sound(sound.samples - foreground.samples, sound.sample_rate_hz)
-    behind = vote(background, sound)
+    behind = vote(background, sound, DIFFUSE_HZ)
     agreement = behind.weight @ behind.agreement / (behind.weight.sum() + 1e-20)
     if agreement.max() > POINT_AGREEMENT:
         found_deg = np.append(found_deg, behind.directions.azimuths_deg[agreement.argmax()])

@@ -121,10 +121,10 @@ class Votes:
         )
 
 
-def vote(part: Sound, whole: Sound) -> Votes:
+def vote(part: Sound, whole: Sound, lowest_hz: float = LOWEST_HZ) -> Votes:
     """The votes of `part`, in the cells where it makes up much of `whole`. Mono is all ahead."""
     transform = Transform(part.sample_rate_hz)
-    heard = is_heard(transform.frequency_hz)
+    heard = is_heard(transform.frequency_hz) & (transform.frequency_hz >= lowest_hz)
     directions = Directions.every_kind(transform.frequency_hz[heard])
     n_frames = transform.n_frames(len(part.samples))
     agreement = np.zeros((n_frames, len(directions.points)), np.float32)

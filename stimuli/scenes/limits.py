@@ -43,7 +43,7 @@ def check_sound(sound: Sound) -> None:
     if not np.isfinite(size := peak(sound)):
         time_s = np.isfinite(samples).all(axis=1).argmin() / sound.sample_rate_hz
         raise InputError(
-            f"the sample at {time_s:.3f} s is NaN or infinite. Repair it, or export the sound again."
+            f"the sample at {time_s:.3f} s is NaN or infinite. Repair it, or export it again."
         )
     if size > MAX_SAMPLE:
         raise InputError(f"the samples reach {size:.3g}, but full scale is 1. Scale them down.")

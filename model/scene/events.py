@@ -1,0 +1,156 @@
+"""From a sound to the tone sequence that the streaming model clusters."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ...errors import InputError
+from ...parallel import track
+from ...stimuli.head import ear_gains
+from ...stimuli.scenes.limits import check_sound
+from ...stimuli.synthesis import Sound
+from ...stimuli.tones import MAX_TONES, Floats, ToneSequence
+from .bursts import Burst, find_bursts
+from .directions import Directions, on_sphere
+from .foreground import foreground
+from .notes import Note, find_notes, note_power
+from .spectra import OVERLAP, Reals, Spectra, Transform, power
+
+CLEAN_DB = -65.0
+BACKGROUND_DB = -30.0
+MIN_FOREGROUND_GAIN = 0.7
+MIN_EVENT_S = 0.001
+ASSUMED_RAMP_S = 0.01
+SNAP_S = 0.025
+N_LOCATING_BINS = 24
+
+
+class _Event(NamedTuple):
+    onset_s: float
+    duration_s: float
+    frequency_hz: float
+    level_db: float
+    azimuth_deg: float
+
+
+@dataclass(frozen=True, eq=False)
+class Events:
+    """`tones` has levels in dB re full scale. `n_unpitched` counts events that are noise."""
+
+    tones: ToneSequence
+    n_unpitched: int
+    is_clean: bool
+    sound: Sound
+    foreground: Sound
+    bursts: list[Burst]
+
+
+def find_events(sound: Sound) -> Events:
+    """The events within 60 dB of the loudest. Any background is taken away first."""
+    check_sound(sound)
+    noise, loudest = _noise(sound)
+    if noise > loudest * 10 ** (BACKGROUND_DB / 10):
+        events = foreground(sound)
+        bursts = [burst for burst in find_bursts(events) if _stands_out(burst, events, sound)]
+    else:
+        events, bursts = sound, find_bursts(sound, noise)
+    if len(bursts) > MAX_TONES:
+        raise InputError(f"the sound has over {MAX_TONES:,} events. Cut it into parts.")
+    if not bursts:
+        raise InputError(
+            "no events were found: the sound is silent or steady. Give one in which sounds start "
+            "and stop."
+        )
+    transform = Transform(sound.sample_rate_hz)
+    described = [_describe(burst, events, transform) for burst in track(bursts, "Finding events")]
+    columns = np.array([event for found, _ in described for event in found]).T
+    tones = ToneSequence.of(*columns).audible()
+    n_unpitched = sum(not is_pitched for _, is_pitched in described)
+    return Events(tones, n_unpitched, noise == 0, sound, events, bursts)
+
+
+def _noise(sound: Sound) -> tuple[float, float]:
+    """The power of the steady noise, and of the loudest frame. Among clean tones there is none."""
+    transform = Transform(sound.sample_rate_hz)
+    low, middles, floors, top, loudest = transform.frequency_hz < 4000, [], [], 0.0, 0.0
+    for block in transform.blocks(len(sound.samples)):
+        cells = power(transform.forward(sound.samples[block.read])).mean(axis=0)
+        middles.append(np.median(cells[:, low]))
+        # The median across frequency passes over a held note.
+        floor = ndimage.median_filter(np.quantile(cells, 0.2, axis=0), 21) / -np.log(0.8)
+        floors.append(floor.sum())
+        top, loudest = max(top, cells.max()), max(loudest, cells.sum(axis=1).max())
+    is_noisy = np.median(middles) > top * 10 ** (CLEAN_DB / 10)
+    scale = 1 / (1.5 * transform.hop**2)
+    return float(is_noisy * np.median(floors) * scale), float(loudest * scale)
+
+
+def _stands_out(burst: Burst, events: Sound, sound: Sound) -> bool:
+    """What is left of the background has been turned down, and a real event has not."""
+    kept, mixed = events.samples[burst.samples], sound.samples[burst.samples]
+    return bool(np.vdot(kept, kept) > MIN_FOREGROUND_GAIN * np.vdot(kept, mixed))
+
+
+def _describe(burst: Burst, sound: Sound, transform: Transform) -> tuple[list[_Event], bool]:
+    rate_hz, bin_hz = sound.sample_rate_hz, transform.frequency_hz[1]
+    start, margin = round(burst.onset_s * rate_hz), OVERLAP * transform.hop // 2
+    samples = sound.samples[start : max(round(burst.offset_s * rate_hz), start + 1)]
+    spectra = transform.forward(np.pad(samples, ((margin, margin), (0, 0))))
+    cells = power(spectra).mean(axis=0)
+    notes = find_notes(cells)
+
+    def event(span_s: Floats, hertz: float, size: float, chosen: Reals) -> _Event:
+        azimuth_deg = _azimuth_deg(spectra, chosen, bin_hz, hertz)
+        level_db = 10 * np.log10(size / np.mean(ear_gains(hertz, azimuth_deg) ** 2))
+        duration_s = max(span_s[1] - span_s[0], MIN_EVENT_S)
+        return _Event(
+            *(round(span_s[0], 5), round(duration_s, 5), round(hertz, 2), round(level_db, 2)),
+            azimuth_deg,
+        )
+
+    whole_s = np.array([burst.onset_s, burst.offset_s])
+    if len(notes) == 1:
+        return [event(whole_s, notes[0][0].centre * bin_hz, burst.power, cells)], True
+    if not notes:
+        spectrum = cells.sum(axis=0)[2:].cumsum(dtype=float)
+        middle = 2.5 + np.interp(spectrum[-1] / 2, spectrum, np.arange(len(spectrum)))
+        is_brief = len(samples) < 2 * margin
+        return [event(whole_s, float(middle * bin_hz), burst.power, cells)], is_brief
+
+    found = []
+    for note in notes:
+        sizes = note_power(note, len(cells))
+        span_s = burst.onset_s + _half_height_frames(sizes) * transform.hop_s - margin / rate_hz
+        span_s += np.array([-0.5, 0.5]) * ASSUMED_RAMP_S
+        span_s = np.where(np.abs(span_s - whole_s) < SNAP_S, whole_s, span_s).clip(*whole_s)
+        size = sizes.max() / transform.hop**2
+        found.append(event(span_s, note[0].centre * bin_hz, size, _cells_of(note, cells)))
+    return found, True
+
+
+def _half_height_frames(sizes: Floats) -> Floats:
+    amplitude = np.sqrt(np.pad(sizes, 1) / sizes.max())
+    first, last = np.flatnonzero(amplitude >= 0.5)[[0, -1]]
+    pairs = [first - 1, first], [last + 1, last]
+    return np.array([np.interp(0.5, amplitude[pair], pair) - 1 for pair in pairs])
+
+
+def _cells_of(note: Note, cells: Reals) -> Reals:
+    chosen = np.zeros_like(cells)
+    for each in note:
+        chosen[each.frames, each.bins.round().astype(int)] = each.power
+    return chosen
+
+
+def _azimuth_deg(spectra: Spectra, weights: Reals, bin_hz: float, pitch_hz: float) -> float:
+    """The best direction on the spherical head, to a degree, from the strongest frequencies."""
+    if len(spectra) == 1:
+        return 0.0
+    bins = weights.sum(axis=0).argsort()[-N_LOCATING_BINS:]
+    frequency_hz = np.where(np.abs(bins * bin_hz - pitch_hz) < 2 * bin_hz, pitch_hz, bins * bin_hz)
+    directions = Directions.of_sphere(frequency_hz, 1.0)
+    weights = weights[:, bins] / (weights.max() + np.float32(1e-30))
+    points = (on_sphere(spectra[..., bins]) * weights).sum(axis=1, keepdims=True)
+    return float(directions.azimuths_deg[directions.agreement(points).argmax()])
