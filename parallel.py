@@ -30,6 +30,11 @@ def single_threaded() -> Iterator[None]:
         _in_a_job.reset(token)
 
 
+def not_in_a_job(_: object = None) -> bool:
+    """Also a logging filter, since a batch reports its own progress."""
+    return not _in_a_job.get()
+
+
 def track[T](items: Iterable[T], description: str | None, total: int | None = None) -> Iterable[T]:
     """Iterate with a progress bar, which shows only on a terminal and with a description."""
     console = Console(stderr=True)

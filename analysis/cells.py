@@ -14,22 +14,35 @@ from ..stimuli.tones import Floats, Ints
 
 MAX_PARTICIPANTS = 2000
 MAX_QUESTIONS = 50_000
+SAMPLE_COLUMNS = ["time_s", "step_s", "previous"]
 
 
 @dataclass(frozen=True, eq=False)
 class Cells:
     """A cell is one listener's trials of one condition that ask the same questions.
 
-    `frame` has `listener` (an index into `participants`), `task`, `different`, `condition` (an
-    index into `conditions`), `n_trials` and `n_yes`. It is sorted by task.
-    The rows of `asked` are (cell, question).
+    `frame` is sorted by `task`. It has `listener` (a row of `listeners`), `condition` (a row of
+    `conditions`), `asks` (indices into `questions`), `different`, `n_trials` and `n_yes`. A held
+    key's cell is one sample, with its `time_s`, the `step_s` since the last and that one's state,
+    `previous`, in the `series` that is its condition apart from time. `listeners` has a
+    `participant` and a `level`: someone heard at two levels, such as before and after, is two
+    listeners.
     """
 
     frame: pd.DataFrame
-    participants: list[str]
+    listeners: pd.DataFrame
     conditions: pd.DataFrame
     questions: list[Question]
-    asked: Ints
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A name for each listener."""
+        who, level = self.listeners.participant, self.listeners.level
+        return list(who if who.is_unique else who + " (" + level + ")")
+
+    @cached_property
+    def levels(self) -> list[str]:
+        return sorted(self.listeners.level.unique())
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -54,8 +67,12 @@ def interval(draws: Floats) -> tuple[Floats, Floats]:
 
 
 def pool(responses: Responses) -> Cells:
-    rows, participants = responses.rows, responses.participants
-    if len(participants) > MAX_PARTICIPANTS:
+    rows = responses.rows
+    level = rows[responses.by] if responses.by else ""
+    by_listener = pd.DataFrame({"participant": rows.participant, "level": level}).groupby(
+        ["participant", "level"]
+    )
+    if by_listener.ngroups > MAX_PARTICIPANTS:
         raise InputError(f"{responses.source}: over the limit of {MAX_PARTICIPANTS:,} listeners.")
 
     questions: list[Question] = []
@@ -79,21 +96,21 @@ def pool(responses: Responses) -> Cells:
     rank = np.argsort(order)
     asks = {trial: tuple(sorted(rank[list(own)].tolist())) for trial, own in asks.items()}
     by_condition = rows.groupby(["task", *responses.condition_columns], dropna=False)
+    steady = [name for name in responses.condition_columns if name != "time_s"]
     keys = pd.DataFrame(
         {
             "task": rows.task,
-            "listener": pd.Categorical(rows.participant, participants).codes.astype(np.int64),
+            "listener": by_listener.ngroup(),
             "condition": by_condition.ngroup(),
+            "series": rows.groupby(["task", *steady], dropna=False).ngroup(),
             "different": rows.trial.map(lambda trial: int(trial.different)),
             "asks": trial_id.map(asks.__getitem__),
         }
     )
-    frame = keys.join(rows[["n_trials", "n_yes"]]).groupby(list(keys)).sum().reset_index()
-    asked = [(cell, question) for cell, own in enumerate(frame.pop("asks")) for question in own]
+    keys = keys.join(rows.reindex(columns=SAMPLE_COLUMNS).fillna(0.0))
     return Cells(
-        frame,
-        participants,
+        keys.join(rows[["n_trials", "n_yes"]]).groupby(list(keys)).sum().reset_index(),
+        by_listener.size().index.to_frame(index=False),
         by_condition.size().index.to_frame(index=False),
         [questions[index] for index in order],
-        np.array(asked, np.int64),
     )

@@ -1,31 +1,35 @@
 """Fit an observer to listeners' answers."""
 
+import itertools
 import json
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.stats import binom
 
-from ..data.responses import GROUP, Responses, Source, read_responses
+from ..data.fit_input import read_for_fit
+from ..data.responses import GROUP, Responses, Source
 from ..data.results import Provenance
+from ..data.time_courses import n_trials_in
+from ..errors import InputError
 from ..model.observers import Observer, get_observer
-from ..model.table import tabulate
+from ..parallel import not_in_a_job
 from ..stimuli.tones import Floats
 from . import sampling
 from .cells import interval, pool
-from .information import best_centring, fisher_information
 from .likelihood import Likelihood
 from .predictive import Predictive, predict_answers
 from .verdict import Finding, judge
 
 log = logging.getLogger(__name__)
+log.addFilter(not_in_a_job)
 
+MAX_LEVELS = 8
 MAX_STORED_LOG_LIKELIHOODS = 20_000_000
 
 
@@ -46,7 +50,7 @@ class Fit:
 
     @property
     def has_group(self) -> bool:
-        return len(self.likelihood.cells.participants) > 1
+        return "group_centre" in self.trace["posterior"]
 
     def draws(self, name: str) -> Floats:
         """A variable's draws, with the chains joined along the first axis."""
@@ -71,43 +75,49 @@ class Fit:
     def parameters(self) -> pd.DataFrame:
         """The content of parameters.csv: medians with central 90% intervals."""
         posterior, names = self.trace["posterior"], [p.name for p in self.likelihood.parameters]
-        series: dict[tuple[str, str], Floats] = {}
+        series: dict[tuple[str, str, str], Floats] = {}
         if self.has_group:
-            series |= {(GROUP, name): posterior[f"{name}_group"].to_numpy() for name in names}
-            spreads = np.moveaxis(posterior["group_sd"].to_numpy(), -1, 0)
-            series |= {(GROUP, f"{name}_sd"): sd for name, sd in zip(names, spreads, strict=True)}
-        own = {name: posterior[name].to_numpy() for name in names}
-        for at, participant in enumerate(self.likelihood.cells.participants):
-            series |= {(participant, name): own[name][:, :, at] for name in names}
+            series |= {(GROUP, name, ""): posterior[f"{name}_group"].data for name in names}
+            spreads = np.moveaxis(posterior["group_sd"].data, -1, 0)
+            series |= {(GROUP, f"{n}_sd", ""): sd for n, sd in zip(names, spreads, strict=True)}
+        for first, second in itertools.combinations(self.likelihood.cells.levels, 2):
+            shift = posterior["level_shift"]
+            ratio = np.exp(shift.sel(level=second) - shift.sel(level=first))
+            for name in shift.shifted.data:
+                series[GROUP, f"{name}_ratio", f"{second} / {first}"] = ratio.sel(shifted=name).data
+        own = {name: posterior[name].data for name in names}
+        for at, participant, level in self.likelihood.cells.listeners.itertuples():
+            series |= {(participant, name, level): own[name][:, :, at] for name in names}
 
         draws = np.stack(list(series.values()), axis=-1)
-        frame = pd.DataFrame(list(series), columns=["participant", "parameter"])
+        frame = pd.DataFrame(list(series), columns=["participant", "parameter", "level"])
+        level = frame.pop("level")
         frame["median"] = np.median(draws, axis=(0, 1))
         frame["lower"], frame["upper"] = interval(draws.reshape(-1, len(frame)))
         frame["r_hat"], frame["ess"], _ = sampling.diagnostics(draws)
-        return frame.assign(converged=self.converged)
-
-    def log_likelihood(self) -> xr.DataArray:
-        """Each cell's log probability at each draw, for leave-one-out comparisons."""
-        frame, scaled = self.likelihood.cells.frame, self.trace["posterior"]["scaled"]
-        values = np.empty((*scaled.shape[:2], len(frame)), np.float32)
-        for chain, draws in enumerate(scaled.to_numpy()):
-            p = np.array([self.likelihood.p_answer(draw) for draw in draws])
-            values[chain] = binom.logpmf(frame.n_yes, frame.n_trials, p)
-        coords = {"chain": scaled.chain, "draw": scaled.draw, "cell": frame.index.to_numpy()}
-        return xr.DataArray(values, coords, list(coords))
+        frame["converged"] = self.converged
+        return frame.assign(level=level) if self.responses.by else frame
 
     def to_arviz(self) -> xr.DataTree:
         """The content of posterior.nc."""
         cells, tree = self.likelihood.cells, self.trace.copy()
         about = cells.conditions.iloc[cells.frame.condition].reset_index(drop=True)
-        about["listener"] = np.array(cells.participants)[cells.frame.listener]
+        about["listener"] = np.array(cells.names)[cells.frame.listener]
         about["n_trials"] = cells.frame.n_trials
         for group, frame in ("observed_data", cells.frame[["n_yes"]]), ("constant_data", about):
             columns = {name: ("cell", _storable(values)) for name, values in frame.items()}
             tree[group] = xr.DataTree(xr.Dataset(columns, {"cell": frame.index.to_numpy()}))
         if len(self.draws("scaled")) * len(cells) <= MAX_STORED_LOG_LIKELIHOODS:
-            tree["log_likelihood"] = xr.DataTree(xr.Dataset({"n_yes": self.log_likelihood()}))
+            posterior = tree["posterior"].to_dataset()
+            values = self.likelihood.log_likelihood(posterior).astype(np.float32)
+            coords = {
+                "chain": posterior.chain,
+                "draw": posterior.draw,
+                "cell": about.index.to_numpy(),
+            }
+            tree["log_likelihood"] = xr.DataTree(
+                xr.Dataset({"n_yes": (list(coords), values)}, coords)
+            )
         tree.attrs = {
             "provenance": json.dumps(asdict(self.provenance)),
             "converged": int(self.converged),
@@ -128,45 +138,39 @@ def fit(
     takes `draws`; up to two more attempts take more.
     """
     observer, plan = get_observer(observer), sampling.attempts(draws)
-    responses = data if isinstance(data, Responses) else read_responses(data)
+    responses = data if isinstance(data, Responses) else read_for_fit(data)
     cells = pool(responses)
-    for note in responses.notes:
-        log.warning("%s", note)
-    log.info(
-        "Read %s trials from %s %slistener(s). Preparing the prediction table.",
-        f"{cells.frame.n_trials.sum():,}",
-        len(cells.participants),
-        "simulated " * responses.simulated,
-    )
-    likelihood = Likelihood(cells, observer, tabulate(cells.questions, observer))
-
-    # PyMC takes seconds to load, and bad input should not wait for it.
-    from .nuts import Nuts
-    from .pymc_model import build_model
+    if responses.by and not 2 <= len(cells.levels) <= MAX_LEVELS:
+        raise InputError(
+            f"{responses.source}: {responses.by} has {len(cells.levels)} different value(s). "
+            f"A comparison of groups or sessions needs 2 to {MAX_LEVELS}."
+        )
+    announce(responses)
+    likelihood = Likelihood(cells, observer)
 
     log.info("Sampling. The first fit on a computer compiles for about half a minute.")
-    model = build_model(likelihood)
-    trace, convergence = sampling.sample(Nuts(model), partial(_centring, likelihood), plan, seed)
+    model = likelihood.build_model()
+    trace, convergence = sampling.sample(likelihood, model, plan, seed)
     settings = {
         "data": responses.source,
         "observer": observer.name,
         "draws": draws,
         "coding": responses.coding,
+        "by": responses.by,
     }
     provenance = Provenance("fit", settings, seed, responses.sha256)
     return Fit(responses, likelihood, model, trace, convergence, provenance)
 
 
-def _centring(likelihood: Likelihood, posterior: xr.Dataset | None) -> Floats:
-    """Centred coordinates fail where the spread is small, so these suit its lower end."""
-    if posterior is None or "group_sd" not in posterior:
-        centres = [each.to_scale(each.centre) for each in likelihood.parameters]
-        scaled = np.tile(centres, (len(likelihood.cells.participants), 1))
-        spread = np.array([each.spread / 3 for each in likelihood.parameters])
-    else:
-        scaled = posterior["scaled"].median(["chain", "draw"]).to_numpy()
-        spread = posterior["group_sd"].quantile(0.1, ["chain", "draw"]).to_numpy()
-    return best_centring(fisher_information(likelihood, scaled), spread)
+def announce(responses: Responses) -> None:
+    for note in responses.notes:
+        log.warning("%s", note)
+    log.info(
+        "Read %s trials from %s %slistener(s). Preparing the prediction table.",
+        f"{n_trials_in(responses):,}",
+        len(responses.participants),
+        "simulated " * responses.simulated,
+    )
 
 
 def _storable(values: pd.Series) -> Any:

@@ -8,6 +8,7 @@ import pandas as pd
 from ..data.responses import GROUP
 from ..data.results import Provenance, result_folder
 from ..data.tables import write_table
+from ..data.time_courses import n_trials_in
 from ..stimuli.trials import Task
 from .fit import Fit
 from .misfit import listener_p_values
@@ -49,11 +50,12 @@ def _write_report(fit: Fit, truth: pd.DataFrame | None, path: Path) -> None:
         observer=observer,
         parameters=fit.likelihood.parameters,
         headline=headline(fit.findings),
-        n_listeners=len(cells.participants),
-        n_trials=int(cells.frame.n_trials.sum()),
+        n_listeners=len(fit.responses.participants),
+        n_trials=n_trials_in(fit.responses),
         n_chains=N_CHAINS,
-        participants=[GROUP] * fit.has_group + cells.participants,
-        estimates={(row.participant, row.parameter): row for row in fit.parameters.itertuples()},
+        names=[GROUP] * fit.has_group + cells.names,
+        estimates=_estimates(fit),
+        ratios=fit.parameters[fit.parameters.parameter.str.endswith("_ratio")],
         tasks=[_task_section(fit, task) for task in fit.predictive.tasks],
         joint=parameters.joint_figure(fit),
         priors=parameters.prior_figure(fit),
@@ -64,12 +66,20 @@ def _write_report(fit: Fit, truth: pd.DataFrame | None, path: Path) -> None:
     )
 
 
+def _estimates(fit: Fit) -> dict[tuple[str, str], object]:
+    """The rows of the parameter table, by listener's name and parameter."""
+    table, n_parameters = fit.parameters, len(fit.likelihood.parameters)
+    own = [name for name in fit.likelihood.cells.names for _ in range(n_parameters)]
+    names = [GROUP] * (len(table) - len(own)) + own
+    return {(name, row.parameter): row for name, row in zip(names, table.itertuples(), strict=True)}
+
+
 def _task_section(fit: Fit, task: Task) -> dict[str, object]:
     layout = fit.predictive.layout(task)
     p_values = listener_p_values(fit.predictive, task, layout)
     shown = sorted(p_values.nsmallest(MAX_LISTENER_PANELS).index)
     return {
-        "name": task.value,
+        "name": task,
         "by_condition": answers.by_condition_figure(fit.predictive, task),
         "by_listener": answers.by_listener_figure(fit.predictive, task, shown),
         "pooled_over": layout.others if layout.panel else [],

@@ -3,18 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
+import xarray as xr
 
 from ..model.parameters import Parameter
 from ..stimuli.tones import Floats
 from .cells import indicator
-from .likelihood import Likelihood
+from .likelihood import Predictor
 
 STEP = 0.05
 # With less than this share of their information apart, σ and α trade off along a ridge.
 RIDGE_SHARE = 0.01
 
 
-def fisher_information(likelihood: Likelihood, scaled: Floats) -> Floats:
+def fisher_information(likelihood: Predictor, scaled: Floats) -> Floats:
     """A matrix for each listener, at the (listeners, parameters) values in `scaled`."""
     frame = likelihood.cells.frame
     p = likelihood.p_answer(scaled)
@@ -24,7 +25,7 @@ def fisher_information(likelihood: Likelihood, scaled: Floats) -> Floats:
             for step in STEP * np.eye(scaled.shape[1])
         ]
     )
-    weights = frame.n_trials.to_numpy() / (p * (1 - p))
+    weights = frame.n_trials.to_numpy() / (p * (1 - p)).clip(1e-12)
     by_cell = np.einsum("c,ci,cj->cij", weights, slopes, slopes).reshape(len(p), -1)
     by_listener = indicator(frame.listener.to_numpy()).T @ by_cell
     return np.asarray(by_listener.reshape(len(scaled), scaled.shape[1], -1))
@@ -45,7 +46,18 @@ def on_a_ridge(information: Floats, parameters: Sequence[Parameter]) -> bool:
     return bool(np.mean(information[:, sigma, alpha] ** 2 >= (1 - RIDGE_SHARE) * apart) > 0.5)
 
 
-def best_centring(information: Floats, spread: Floats) -> Floats:
-    """The share of a listener's value that the data settle, which is how far to centre it."""
-    variance = np.diagonal(np.linalg.inv(information + np.diag(spread**-2.0)), axis1=1, axis2=2)
+def centring(predictor: Predictor, posterior: xr.Dataset | None) -> Floats:
+    """The share of a listener's value that the data settle, which is how far to centre it.
+
+    Centred coordinates fail where the spread is small, so these suit its lower end.
+    """
+    if posterior is None or "group_sd" not in posterior:
+        centres = [each.to_scale(each.centre) for each in predictor.parameters]
+        scaled = np.tile(centres, (len(predictor.cells.names), 1))
+        spread = np.array([each.spread / 3 for each in predictor.parameters])
+    else:
+        scaled = posterior["scaled"].median(["chain", "draw"]).to_numpy()
+        spread = posterior["group_sd"].quantile(0.1, ["chain", "draw"]).to_numpy()
+    precision = fisher_information(predictor, scaled) + np.diag(spread**-2.0)
+    variance = np.diagonal(np.linalg.inv(precision), axis1=1, axis2=2)
     return np.asarray(1 - np.median(variance, axis=0) / spread**2)

@@ -49,6 +49,11 @@ def run_jobs[J](
     return [results[index] for index in range(len(jobs))]
 
 
+def fingerprint(*settings: object) -> str:
+    """A key for `run_jobs` from arrays, tables and plain values."""
+    return str(joblib.hash(settings, "sha1"))
+
+
 def _saved(folder: Path) -> Iterator[tuple[int, Any]]:
     for path in folder.glob("*.json"):
         try:

@@ -1,67 +1,82 @@
 """The probability of each cell's answers, for predictions and for the sampler."""
 
-import operator
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property, reduce
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
-from scipy.special import expit
+import xarray as xr
+from scipy.special import expit, gammaln, xlog1py, xlogy
 
-from ..model.observers import Observer
+from ..model.observers.base import Observer, Values
 from ..model.parameters import Parameter
-from ..model.table import PredictionTable
-from ..stimuli.tones import Floats, Ints
-from ..stimuli.trials import Task
+from ..model.table import tabulate
+from ..stimuli.tones import Floats
+from .answer_rules import Data, Lookups, rule_for
 from .cells import Cells
 
 
-@dataclass(frozen=True, eq=False)
-class Likelihood:
+class Predictor(Protocol):
+    """An observer or a baseline, facing some cells."""
+
+    name: str
     cells: Cells
-    observer: Observer
-    table: PredictionTable
-
-    @cached_property
-    def parameters(self) -> tuple[Parameter, ...]:
-        return self.observer.parameters(set(self._cells_by_task))
-
-    @cached_property
-    def listener_asked(self) -> Ints:
-        """Whose parameters each row of `cells.asked` takes."""
-        return np.asarray(self.cells.frame.listener.to_numpy()[self.cells.asked[:, 0]])
+    parameters: tuple[Parameter, ...]
 
     def p_answer(self, scaled: Floats) -> Floats:
         """Each cell's probability of "two" or "different", from (listeners, parameters)."""
-        on_table = scaled[self.listener_asked, : len(self.observer.table_parameters)]
-        log_odds, _ = self.table.log_odds(self._questions, on_table)
+
+    def p_draws(self, posterior: xr.Dataset) -> Floats:
+        """Each cell's probability, by (chain, draw, cell)."""
+        return np.array([[*map(self.p_answer, chain)] for chain in posterior["scaled"].data])
+
+    def build_model(self) -> Any:
+        """The PyMC model. PyMC takes seconds to load, so it loads only here."""
+
+    def log_likelihood(self, posterior: xr.Dataset) -> Floats:
+        """Each cell's log probability, by (chain, draw, cell)."""
+        frame, p = self.cells.frame, self.p_draws(posterior)
+        n_yes, n_no = frame.n_yes.to_numpy(), (frame.n_trials - frame.n_yes).to_numpy()
+        ways = gammaln(n_yes + n_no + 1) - gammaln(n_yes + 1) - gammaln(n_no + 1)
+        return np.asarray(ways + xlogy(n_yes, p) + xlog1py(n_no, -p))
+
+
+class Likelihood(Predictor):
+    """An observer facing some cells. Making one builds the prediction table, or loads it.
+
+    The table is read once for each `(listener_asked[i], question_asked[i])`.
+    """
+
+    def __init__(self, cells: Cells, observer: Observer) -> None:
+        self.cells, self.observer, self.name = cells, observer, observer.name
+        lookups = Lookups()
+        by_task = dict(iter(cells.frame.groupby("task")))
+        self.parameters = observer.parameters(by_task)
+        self._rules = [
+            (own.listener.to_numpy(), rule_for(task, own, cells.questions, observer, lookups))
+            for task, own in by_task.items()
+        ]
+        self.listener_asked, self.question_asked = np.array(list(lookups.pairs)).T.copy()
+        self.table = tabulate(lookups.questions, observer)
+
+    def p_answer(self, scaled: Floats) -> Floats:
+        on_table = scaled[:, : len(self.observer.table_parameters)][self.listener_asked]
+        log_odds, _ = self.table.log_odds(self.question_asked, on_table)
         values = {
             each.name: each.from_scale(scaled[:, at]) for at, each in enumerate(self.parameters)
         }
-        return np.concatenate(self.p_by_task(expit(log_odds), values))
+        return np.asarray(self.through_rules(expit(log_odds), values, np.asarray, np.concatenate))
 
-    def p_by_task(
-        self, p_yes: Any, values: Mapping[str, Any], data: Callable[[Ints], Any] = np.asarray
-    ) -> list[Any]:
-        """From each asked question's probability to the answers', for arrays or tensors."""
+    def build_model(self) -> Any:
+        from .pymc_model import build_model
+
+        return build_model(self)
+
+    def through_rules(
+        self, p_yes: Any, values: Values, data: Data, join: Callable[[list[Any]], Any]
+    ) -> Any:
+        """From the table's probabilities and the listeners' values, for arrays or tensors."""
         parts = []
-        for task, (listener, different, asked) in self._cells_by_task.items():
-            p_together = reduce(operator.mul, [p_yes[data(each)] for each in asked])
+        for listener, rule in self._rules:
             whose = data(listener)
-            own = {name: value[whose] for name, value in values.items()}
-            parts.append(self.observer.p_answer(task, p_together, data(different), own))
-        return parts
-
-    @cached_property
-    def _questions(self) -> Ints:
-        return np.ascontiguousarray(self.cells.asked[:, 1])
-
-    @cached_property
-    def _cells_by_task(self) -> dict[Task, tuple[Ints, Ints, Ints]]:
-        parts = {}
-        for task, own in self.cells.frame.groupby("task"):
-            asked = np.flatnonzero(np.isin(self.cells.asked[:, 0], own.index))
-            by_position = asked.reshape(len(own), -1).T.copy()
-            parts[Task(task)] = own.listener.to_numpy(), own.different.to_numpy(), by_position
-        return parts
+            parts.append(rule(p_yes, {name: each[whose] for name, each in values.items()}, data))
+        return join(parts)

@@ -79,7 +79,7 @@ def _gaps(pooled: Pooled, layout: Layout, task: Task) -> list[str]:
             where = label(own[fixed + layout.x].iloc[0])
             where += f" to {own[layout.x[0]].iloc[-1]:g}" if len(own) > 1 else ""
             leaning = "segregated" if predicted > observed else "integrated"
-            fault = f"is too {leaning}" if task is Task.STREAM_REPORT else "is off"
+            fault = f"is too {leaning}" if task != Task.ORDER else "is off"
             sentence = (
                 f"At {where}, the model {fault}: it says “{task.answers[1]}” {predicted:.0%} "
                 f"of the time, and listeners {observed:.0%}."
@@ -105,7 +105,7 @@ def _trends(pooled: Pooled, layout: Layout, answer: str) -> list[str]:
         if abs(rise - replicated.mean()) > norm.isf(LEVEL / 2 / len(panels)) * replicated.std() > 0:
             where = f"At {label(own[layout.panel].iloc[0])}, the" if layout.panel else "The"
             amount = "too little" if rise > replicated.mean() else "too much"
-            verb = "builds up" if x == "n_cycles" else f"rises with {x}"
+            verb = "builds up" if x in {"n_cycles", "time_s"} else f"rises with {x}"
             sentences.append(
                 f"{where} model {verb} {amount}: from {x} {own[x].min():g} to {own[x].max():g}, "
                 f"the share of {answer} changes by {rise:+.2f} for listeners and "

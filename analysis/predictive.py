@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..stimuli.tones import Floats
 from ..stimuli.trials import Task
-from .cells import indicator, interval
+from .cells import Cells, indicator, interval
 from .likelihood import Likelihood
 
 N_DRAWS = 1000
@@ -46,6 +46,7 @@ class Predictive:
 
     frame: pd.DataFrame
     condition_columns: list[str]
+    participant_of: dict[str, str]
     expected_counts: NDArray[np.float32]
     replicated_counts: NDArray[np.float32]
 
@@ -53,7 +54,7 @@ class Predictive:
     def tasks(self) -> list[Task]:
         return [Task(task) for task in self.frame.task.unique()]
 
-    def pooled(self, by: Sequence[str], task: Task | None = None) -> Pooled:
+    def pooled(self, by: Sequence[str], task: str | None = None) -> Pooled:
         """Sum over all rows that agree on the columns `by`, and summarise."""
         rows = np.flatnonzero(self.frame.task == task) if task else np.arange(len(self.frame))
         groups = self.frame.iloc[rows].groupby(list(by), dropna=False)
@@ -69,15 +70,19 @@ class Predictive:
 
     def table(self) -> pd.DataFrame:
         """The content of predictions.csv."""
-        return self.pooled(["participant", "task", *self.condition_columns]).frame
+        frame = self.pooled(["participant", "task", *self.condition_columns]).frame
+        return frame.assign(participant=frame.participant.map(self.participant_of))
 
-    def layout(self, task: Task) -> Layout:
+    def layout(self, task: str) -> Layout:
         own = self.frame.loc[self.frame.task == task, self.condition_columns].drop_duplicates()
         varying = [name for name in own if own[name].nunique(dropna=False) > 1]
         numeric = [
             name for name in varying if own[name].dtype.kind in "if" and own[name].notna().all()
         ]
-        if task is Task.STREAM_REPORT and numeric:
+        if task == Task.HELD_KEYS:
+            rest = [name for name in varying if name != "time_s"]
+            return Layout(["time_s"], rest[:1], rest[1:], is_curve=True)
+        if task == Task.STREAM_REPORT and numeric:
             x = (
                 "n_cycles"
                 if "n_cycles" in numeric
@@ -99,20 +104,53 @@ def predict_answers(likelihood: Likelihood, scaled: Floats, rng: np.random.Gener
     """Predict from posterior draws shaped (draws, listeners, parameters)."""
     cells = likelihood.cells
     counts, members = cells.by_listener_and_condition
-    n_trials = cells.frame.n_trials.to_numpy()
     chosen = np.linspace(0, len(scaled) - 1, min(N_DRAWS, len(scaled))).astype(int)
     expected, replicated = np.empty((2, len(chosen), len(counts)), np.float32)
-    for row, draw in enumerate(chosen):
-        p = likelihood.p_answer(scaled[draw])
-        expected[row], replicated[row] = [n_trials * p, rng.binomial(n_trials, p)] @ members
+    for batch in np.array_split(np.arange(len(chosen)), 1 + len(chosen) * len(cells) // 2_000_000):
+        p = np.array([likelihood.p_answer(draw) for draw in scaled[chosen[batch]]])
+        means, draws = _counts(cells.frame, p, rng)
+        expected[batch], replicated[batch] = means @ members, draws @ members
+    return from_counts(cells, expected, replicated)
 
+
+def from_counts(
+    cells: Cells, expected: NDArray[np.float32], replicated: NDArray[np.float32]
+) -> Predictive:
+    """Label counts shaped (draws, pairs of a listener and a condition)."""
+    counts, _ = cells.by_listener_and_condition
     frame = cells.conditions.iloc[counts.condition].reset_index(drop=True)
-    frame["participant"] = np.array(cells.participants)[counts.listener]
+    frame["participant"] = np.array(cells.names)[counts.listener]
     frame[["n_trials", "n_yes"]] = counts[["n_trials", "n_yes"]]
     frame[BIN] = (
         (expected.mean(axis=0) / frame.n_trials * 10).clip(0, 9.99).astype(int) + 0.5
     ) / 10
-    return Predictive(frame, list(cells.conditions.columns.drop("task")), expected, replicated)
+    ids = dict(zip(cells.names, cells.listeners.participant, strict=True))
+    return Predictive(frame, list(cells.conditions.columns.drop("task")), ids, expected, replicated)
+
+
+def _counts(cells: pd.DataFrame, p: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """Expected and simulated counts by (draw, cell).
+
+    Held keys are run forward from the start of the trial. Predicting each sample from the observed
+    one before it would flatter any model.
+    """
+    n_trials = cells.n_trials.to_numpy()
+    means, draws = n_trials * p, rng.binomial(n_trials, p).astype(float)
+    held = cells[cells.task == Task.HELD_KEYS]
+    series = held.groupby(["listener", "asks", "series"]).ngroup()
+    share, count = np.zeros((2, len(p), series.max() + 1 if len(held) else 0))
+    for _, now in held.groupby("time_s"):
+        # Every sample has a cell for each previous state, side by side.
+        from_one, from_two = now.index[now.previous == 0], now.index[now.previous == 1]
+        own, n_now = series[from_one].to_numpy(), n_trials[from_one] + n_trials[from_two]
+        share[:, own] += (1 - share[:, own]) * p[:, from_one] - share[:, own] * (1 - p[:, from_two])
+        n_two = np.minimum(count[:, own], n_now).astype(int)
+        count[:, own] = rng.binomial(n_two, p[:, from_two]) + rng.binomial(
+            n_now - n_two, p[:, from_one]
+        )
+        means[:, from_one], draws[:, from_one] = n_now * share[:, own], count[:, own]
+        means[:, from_two] = draws[:, from_two] = 0
+    return means, draws
 
 
 def label(values: pd.Series) -> str:

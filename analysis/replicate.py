@@ -1,29 +1,26 @@
 """The streaming paper's figures, redrawn from the model."""
 
-from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from scipy.stats import norm
 
 from ..data.results import Provenance, result_folder, write_json
 from ..data.tables import write_table
 from ..model.clustering import Clustering
-from ..model.filter import probability
+from ..model.listener import ModelListener
 from ..model.observers import GAUSSIAN
 from ..model.posterior import Posterior, infer
-from ..model.questions import questions_of
 from ..stimuli.paradigms import Bregman1978, BregmanCampbell, Paradigm, ThreeStream
+from .phenomena import three_stream_rates
+from .phenomena_page import write_phenomena
 from .plots.streams import comparison_figure, draw_tones
 from .plots.style import colour, panels, save
 
 # The paper gives no values. These are ours, and serve all four figures.
 SIGMA, ALPHA = 55.0, 0.002
 LAPSE = 0.02
-SEPARATIONS_ST = (3, 3), (3, 9), (9, 3), (9, 9), (15, 15)
 DENDROGRAMS: dict[str, dict[str, Paradigm]] = {
     "Bregman and Campbell (1971)": {
         "slow": BregmanCampbell(tone_s=0.5, n_cycles=1),
@@ -37,7 +34,7 @@ PAPER_STREAMS = {"slow": 1, "fast": 2, "short": 1, "long": 2}
 def replicate(
     folder: Path | str, sigma: float = SIGMA, alpha: float = ALPHA, seed: int = 0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Write figures 1 to 4. Returns the contents of dendrograms.csv and dprime.csv."""
+    """Write figures 1 to 4 and the phenomena. Returns dendrograms.csv and dprime.csv."""
     model = Clustering(sigma, alpha)
     values = f"σ = {sigma:g} st/s, α = {alpha:g}"
     posteriors: dict[str, Posterior] = {}
@@ -58,39 +55,17 @@ def replicate(
             }
             for name, posterior in posteriors.items()
         )
-        d_primes = pd.DataFrame(_d_primes(model, seed))
+        d_primes = three_stream_rates(
+            ModelListener(GAUSSIAN, {"sigma": sigma, "alpha": alpha, "lapse": LAPSE}, seed=seed)
+        )
         save(_stimulus_figure(), scratch / "figure-3.png")
         save(_d_prime_figure(d_primes, values), scratch / "figure-4.png")
         write_table(dendrograms, scratch / "dendrograms.csv")
         write_table(d_primes, scratch / "dprime.csv")
         matrices = {name: each.coassignment.round(9).tolist() for name, each in posteriors.items()}
         write_json(matrices, scratch / "coassignment.json", indent=None)
+        write_phenomena(scratch, seed)
     return dendrograms, d_primes
-
-
-def _d_primes(model: Clustering, seed: int) -> Iterator[dict[str, float]]:
-    """z(hits) − z(false alarms) for an unbiased listener, over both orders and every start."""
-    for df_low_st, df_high_st in SEPARATIONS_ST:
-        paradigm = ThreeStream(df_low_st=df_low_st, df_high_st=df_high_st)
-        example = paradigm.trial()
-        starts = tuple(
-            paradigm.as_pattern(swapped).tones(slot)
-            for swapped in (False, True)
-            for slot in range(4)
-        )
-        questions = questions_of(replace(example, sequences=starts))
-        p_audible = np.reshape([probability(q, model, seed, 0.003)[0] for q in questions], (2, 4))
-        by_order, rule = p_audible.mean(axis=1), {"lapse": LAPSE, "bias": 0.5}
-        hits = GAUSSIAN.p_answer(example.task, by_order.prod(), True, rule)
-        false_alarms = GAUSSIAN.p_answer(example.task, np.mean(by_order**2), False, rule)
-        yield {
-            "df_low_st": df_low_st,
-            "df_high_st": df_high_st,
-            "p_order_audible": by_order.mean(),
-            "hit_rate": hits,
-            "false_alarm_rate": false_alarms,
-            "d_prime": norm.ppf(hits) - norm.ppf(false_alarms),
-        }
 
 
 def _stimulus_figure() -> Figure:

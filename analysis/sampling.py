@@ -2,27 +2,29 @@
 
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
 from ..errors import InputError
-from ..parallel import n_threads
+from ..parallel import n_threads, not_in_a_job
 from ..stimuli.tones import Floats
-
-if TYPE_CHECKING:
-    from .nuts import Nuts
+from .information import centring
+from .likelihood import Predictor
 
 log = logging.getLogger(__name__)
+log.addFilter(not_in_a_job)
 
 N_CHAINS = 4
 MAX_R_HAT, MIN_ESS = 1.01, 400
 MAX_DRAWS = 20_000
-# Every other variable is a monotone function of one of these, and has the same diagnostics.
-SAMPLED = "scaled", "group_centre", "group_sd"
+# With fewer cells, threads spend longer waiting for each other than they save.
+MIN_THREADED_CELLS = 500
+# Every reported variable is a monotone function of one of these, and has the same diagnostics.
+SAMPLED = "scaled", "group_centre", "group_sd", "level_shift", "change_sd", "condition_log_odds"
 
 
 @dataclass(frozen=True)
@@ -67,24 +69,26 @@ def attempts(draws: int) -> list[Attempt]:
 
 
 def sample(
-    nuts: "Nuts",
-    centring: Callable[[xr.Dataset | None], Floats],
-    plan: Sequence[Attempt],
-    seed: int,
+    predictor: Predictor, model: Any, plan: Sequence[Attempt], seed: int
 ) -> tuple[xr.DataTree, Convergence]:
-    """Sample by each attempt of `plan` in turn. `centring` gets the last attempt's posterior."""
+    """Sample the predictor's PyMC `model` by each attempt of `plan`, until one converges."""
+    from .nuts import Nuts
+
+    nuts = Nuts(model)
     posterior = None
     seeds = np.random.default_rng(seed).integers(1, 2**31, len(plan))
     for number, attempt in enumerate(plan, 1):
-        nuts.model.set_data("centring", centring(posterior))
+        nuts.model.set_data("centring", centring(predictor, posterior))
         trace = nuts.sample(
             **vars(attempt),
             chains=N_CHAINS,
-            cores=n_threads(),
+            cores=n_threads() if len(nuts.model.coords["cell"]) >= MIN_THREADED_CELLS else 1,
             seed=int(seeds[number - 1]),
-            progress_bar=sys.stderr.isatty() and log.isEnabledFor(logging.INFO),
+            progress_bar=sys.stderr.isatty() and not_in_a_job(),
         )
-        posterior = trace.posterior.to_dataset().drop_vars("raw", errors="ignore")
+        posterior = trace.posterior.to_dataset()
+        posterior = posterior.drop_vars([name for name in posterior if str(name).endswith("raw")])
+        posterior = posterior.drop_vars("person")
         trace["posterior"] = xr.DataTree(posterior)
         convergence = _diagnose(trace, attempt, number)
         if convergence.converged:

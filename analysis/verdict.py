@@ -23,7 +23,7 @@ PINNED_SHARE_OF_PRIOR = 0.5
 
 @dataclass(frozen=True)
 class Finding:
-    check: Literal["convergence", "table", "edge", "design", "misfit"]
+    check: Literal["convergence", "table", "edge", "design", "misfit", "result"]
     level: Literal["ok", "caution", "failure"]
     title: str
     text: str
@@ -41,6 +41,10 @@ def judge(
         *_edges(likelihood, scaled),
         _table(likelihood.table.error),
     ]
+    return worst_first(findings)
+
+
+def worst_first(findings: Sequence[Finding]) -> list[Finding]:
     return sorted(findings, key=lambda each: ["failure", "caution", "ok"].index(each.level))
 
 
@@ -126,7 +130,7 @@ def _table(error: float) -> Finding:
     text = f"Off its grid, it missed fresh filter runs by at most {error:.3f} in probability."
     if error <= TABLE_TOLERANCE:
         return Finding("table", "ok", "The prediction table passed its check", text)
-    text += f" The aim is {TABLE_TOLERANCE}. Very long sequences reach the filter's limit on work."
+    text += f" The aim is {TABLE_TOLERANCE}. Long sequences and further parameters reach the limits on work."
     return Finding("table", "caution", "The prediction table is less exact than it should be", text)
 
 
@@ -137,7 +141,7 @@ def _range(parameter: Parameter) -> str:
 
 
 def _who(likelihood: Likelihood, chosen: NDArray[np.bool_]) -> str:
-    names = np.array(likelihood.cells.participants)[np.flatnonzero(chosen)]
+    names = np.array(likelihood.cells.names)[np.flatnonzero(chosen)]
     if len(chosen) == 1:
         return str(names[0])
     shown = ", ".join(names[:10]) + (", …" if len(names) > 10 else "")

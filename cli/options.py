@@ -17,6 +17,7 @@ Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")
 Observer = Annotated[str, Option(metavar="NAME", help="The model of the listener.")]
 Sigma = Annotated[float, Option(help="σ, in semitones per second.")]
 Alpha = Annotated[float, Option(help="α, the readiness to hear a new source.")]
+Draws = Annotated[int, Option(help="Draws a chain on the first attempt.")]
 Answers = Annotated[
     str, Option(metavar="CODING", help="The table's own answer codes, such as 0=one,1=two.")
 ]

@@ -1,7 +1,7 @@
 """Simulated listeners. They answer from the filter itself, never from a prediction table."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from math import prod
 from typing import Any
@@ -15,6 +15,7 @@ from ..stimuli.trials import Task, Trial
 from .filter import Query, estimate
 from .observers import Observer
 from .observers.base import lingering
+from .parameters import Parameter
 from .questions import Question, questions_of, recent
 
 MAX_LISTENERS = 10_000
@@ -27,6 +28,7 @@ class ModelListener:
     observer: Observer
     values: Mapping[str, float]
     tolerance: float = 0.005
+    seed: int = 0
     memory: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
 
     def p_answer(self, trial: Trial) -> float:
@@ -62,18 +64,18 @@ class ModelListener:
             self.observer.links(questions[-1].intervals, self.values),
             [Query(len(each.tones), each.groups) for each in questions],
             np.array([self.values["alpha"]], float),
-            np.random.default_rng(seed),
+            np.random.default_rng([seed, self.seed]),
             self.tolerance,
         ).p[:, 0]
 
 
 def draw_cohort(
     observer: Observer,
-    tasks: set[Task],
+    tasks: Collection[Task],
     n_listeners: int,
     centres: Mapping[str, float],
     rng: np.random.Generator,
-    spread: float = 1.0,
+    spread: float | Mapping[str, float] = 1.0,
 ) -> dict[str, ModelListener]:
     """Listeners around `centres`, by id. A centre that is not given is the prior's.
 
@@ -81,7 +83,7 @@ def draw_cohort(
     """
     if not 1 <= n_listeners <= MAX_LISTENERS:
         raise InputError(f"participants must be 1 to {MAX_LISTENERS:,}, but is {n_listeners}.")
-    if not 0 <= spread <= 5:
+    if not isinstance(spread, Mapping) and not 0 <= spread <= 5:
         raise InputError(f"spread must be 0 to 5, but is {spread:g}.")
     parameters = {parameter.name: parameter for parameter in observer.parameters(tasks)}
     for name, centre in centres.items():
@@ -93,13 +95,25 @@ def draw_cohort(
         parameter = parameters[name]
         with np.errstate(divide="ignore"):  # a lapse rate of zero is allowed
             centre = parameter.to_scale(centres.get(name, parameter.centre))
-        return float(parameter.from_scale(rng.normal(centre, spread * parameter.spread)))
+        sd = parameter.spread * (spread[name] if isinstance(spread, Mapping) else spread)
+        return float(parameter.from_scale(rng.normal(centre, sd)))
 
     width = max(2, len(str(n_listeners)))
     return {
         f"sim{number:0{width}}": ModelListener(observer, {name: draw(name) for name in parameters})
         for number in range(1, n_listeners + 1)
     }
+
+
+def draw_population(
+    parameters: Sequence[Parameter], rng: np.random.Generator
+) -> tuple[dict[str, float], dict[str, float]]:
+    """Centres and spreads for `draw_cohort`, drawn from the fit's own priors."""
+    centres = {
+        each.name: float(each.from_scale(rng.normal(each.to_scale(each.centre), each.centre_sd)))
+        for each in parameters
+    }
+    return centres, {each.name: rng.gamma(2, 1 / 2) for each in parameters}
 
 
 def truth_table(cohort: Mapping[str, ModelListener]) -> pd.DataFrame:

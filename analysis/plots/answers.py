@@ -1,6 +1,7 @@
 """Answers against posterior predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from .style import colour, literal, panels
 
 AXIS_NAMES = {
     "n_cycles": "Cycles heard",
+    "time_s": "Time (s)",
     "df_st": "Separation (semitones)",
     "soa_s": "Onset interval (s)",
     "predicted_share": "Predicted share, in tenths",
@@ -36,6 +38,20 @@ def by_listener_figure(predictive: Predictive, task: Task, participants: Sequenc
     return _figure(frame, parts, layout, lines, task, (3.2, 2.3))
 
 
+def models_figure(predictions: Mapping[str, Predictive], task: Task) -> Figure:
+    """Several models' predictions of the same answers."""
+    first = next(iter(predictions.values()))
+    layout = first.layout(task)
+    by = layout.panel + layout.x
+    # All models share the first one's rows, which matters where they are binned by prediction.
+    frame = pd.concat(
+        replace(each, frame=first.frame).pooled(by, task).frame.assign(model=name)
+        for name, each in predictions.items()
+    )
+    parts = _split(frame, layout.panel)
+    return _figure(frame, parts, layout, ["model"], task, (3.6, 3.2), same_answers=True)
+
+
 def _figure(
     frame: pd.DataFrame,
     parts: dict[str, pd.DataFrame],
@@ -43,6 +59,7 @@ def _figure(
     lines: list[str],
     task: Task,
     size_in: tuple[float, float],
+    same_answers: bool = False,
 ) -> Figure:
     figure, grid = panels(len(parts), 4 if len(parts) > 5 else 5, size_in, share=True)
     places = frame[layout.x].drop_duplicates().sort_values(layout.x).reset_index(drop=True)
@@ -53,7 +70,10 @@ def _figure(
         for name, line in _split(part.merge(places), lines).items():
             at = line_names.index(name)
             shift = (at - (len(line_names) - 1) / 2) * gap * (0.06 if layout.is_curve else 0.25)
-            _draw_line(axes, line.assign(x=line.x + shift), colour(at), layout.is_curve)
+            line = line if same_answers else line.assign(x=line.x + shift)
+            _draw_line(
+                axes, line, colour(at), "black" if same_answers else colour(at), layout.is_curve
+            )
         axes.set(ylim=(-0.04, 1.04))
         axes.set_title(literal(title), fontsize=10)
         if not layout.is_curve:
@@ -71,13 +91,13 @@ def _figure(
     )
     figure.supylabel(f"Share of “{task.answers[1]}”", fontsize=10)
     if lines:
-        handles = [Line2D([], [], color=colour(at), marker="o") for at in range(len(line_names))]
+        handles = [Line2D([], [], color=colour(at)) for at in range(len(line_names))]
         labels = list(map(literal, line_names))
         figure.legend(handles, labels, loc="outside upper center", ncols=5, frameon=False)
     return figure
 
 
-def _draw_line(axes: Axes, line: pd.DataFrame, shade: str, is_curve: bool) -> None:
+def _draw_line(axes: Axes, line: pd.DataFrame, shade: str, dots: str, is_curve: bool) -> None:
     low, high = line.replicate_lower, line.replicate_upper
     if is_curve and len(line) > 1:
         axes.fill_between(line.x, low, high, color=shade, alpha=0.16, linewidth=0)
@@ -85,7 +105,8 @@ def _draw_line(axes: Axes, line: pd.DataFrame, shade: str, is_curve: bool) -> No
     else:
         axes.vlines(line.x, low, high, color=shade, alpha=0.25, linewidth=9)
         axes.plot(line.x, line.predicted, "_", color=shade, markersize=11)
-    axes.plot(line.x, line.observed, "o", color=shade, markersize=6.5, markeredgecolor="white")
+    size, edge = (6.5, "white") if len(line) < 16 else (2.5, dots)
+    axes.plot(line.x, line.observed, "o", color=dots, markersize=size, markeredgecolor=edge)
 
 
 def _split(frame: pd.DataFrame, by: list[str]) -> dict[str, pd.DataFrame]:

@@ -20,7 +20,7 @@ MAX_CONTOURS = 24
 
 def joint_figure(fit: Fit) -> Figure:
     figure, [axes] = panels(1, 1, (8, 5))
-    names, sigma, alpha = fit.likelihood.cells.participants, fit.draws("sigma"), fit.draws("alpha")
+    names, sigma, alpha = fit.likelihood.cells.names, fit.draws("sigma"), fit.draws("alpha")
     centres = np.median(sigma, axis=0), np.median(alpha, axis=0)
     if len(names) > MAX_CONTOURS:
         axes.plot(*centres, ".", color=colour(0), label="listeners' medians")

@@ -15,8 +15,6 @@ from ...stimuli.trials import Task
 from ..clustering import Links
 from ..parameters import ALPHA, BIAS, HOLD, LAG, LAPSE, Parameter
 
-HELD_KEYS = "held-keys"
-
 type Values = Mapping[str, Any]
 
 
@@ -53,8 +51,8 @@ class Observer:
     def parameters(self, tasks: Collection[str]) -> tuple[Parameter, ...]:
         """Those that the answers to `tasks` depend on."""
         needed = {
-            HOLD: HELD_KEYS in tasks or (self.lingers and Task.STREAM_REPORT in tasks),
-            LAG: HELD_KEYS in tasks,
+            HOLD: Task.HELD_KEYS in tasks or (self.lingers and Task.STREAM_REPORT in tasks),
+            LAG: Task.HELD_KEYS in tasks,
             BIAS: Task.ORDER in tasks,
         }
         return (*self.table_parameters, LAPSE, *(each for each in needed if needed[each]))

@@ -8,7 +8,7 @@ from ...stimuli.tones import Floats
 from ..parameters import ALPHA, SIGMA, Parameter
 from .base import Observer, Values
 
-MEMORY = Parameter("memory_s", "memory", "s", "log", 1.0, 1.0, 0.7, (0.04, 20.0), table_step=0.55)
+MEMORY = Parameter("memory_s", "memory", "s", "log", 1.0, 1.0, 0.7, (0.06, 12.0), table_step=0.55)
 
 
 def link(change_st: Floats, gap_s: Floats, values: Values) -> Floats:
@@ -30,7 +30,7 @@ FADING = Observer(
     fade=fade,
     link_parameters=(replace(SIGMA, table_step=0.4), MEMORY),
     # Faded counts stay small, and so does the α that competes with them.
-    alpha=replace(ALPHA, centre=0.01, table_range=(1e-5, 1.0)),
+    alpha=replace(ALPHA, centre=0.01, table_range=(1e-5, 0.5)),
     scales_with=("pitch",),
     lingers=True,
 )

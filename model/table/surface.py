@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 from scipy.special import expit, logit
 from scipy.stats import qmc
@@ -17,12 +16,21 @@ from ..observers import Observer
 from . import spline
 from .families import Family
 
-NODE_TOLERANCE = 0.003
-# Allowed between nodes, beyond the filter's noise.
-OFF_GRID_TOLERANCE = 0.004
-# Allowed with every other node left out. At a sharp bend, halving a step only halves the error.
-HALF_GRID_TOLERANCE = 0.014
-N_CHECKS, MAX_REFINEMENTS = 6, 5
+
+class Standard(NamedTuple):
+    """Errors in probability that a table is allowed, and how often a step may be halved."""
+
+    at_nodes: float
+    with_every_other_node: float
+    off_grid_beyond_noise: float
+    n_halvings: int
+
+
+# At a sharp bend, halving a step only halves the error, so the second figure is strict.
+STRICT = Standard(0.003, 0.014, 0.004, 5)
+# A further link parameter multiplies the nodes by over ten.
+MANY_AXES = Standard(0.005, 0.06, 0.008, 2)
+N_CHECKS = 6
 # Log odds beyond this are filter noise, and would make the spline ring.
 P_FLOOR = 0.001
 
@@ -61,58 +69,62 @@ class Domain:
 def build_surface(family: Family, observer: Observer, show_progress: bool) -> Surface:
     """Run the filter on a lattice, halving its steps until the spline agrees with fresh runs."""
     lattice = _Lattice(family, observer, "Tabulating" if show_progress else None)
-    axes = range(len(observer.link_parameters))
-    for _ in range(MAX_REFINEMENTS):
-        roughness = [lattice.roughness(axis) for axis in axes]
-        rough = [each > HALF_GRID_TOLERANCE for each in roughness]
-        if not any(each.any() for each in rough):
+    standard, axes = lattice.standard, range(len(observer.link_parameters))
+    for _ in range(standard.n_halvings):
+        refined = [lattice.halve(axis, standard.with_every_other_node) for axis in axes]
+        if not any(refined):
             error, passed = lattice.check()
             if passed:
                 return lattice.surface(error)
-            rough[np.argmax([each.max() for each in roughness])][:] = True
-        for axis in axes:
-            if rough[axis].any():
-                lattice.halve(axis, rough[axis])
+            for axis in axes:
+                lattice.halve(axis, standard.at_nodes)
     return lattice.surface(lattice.check()[0])
 
 
 class _Lattice:
     def __init__(self, family: Family, observer: Observer, description: str | None) -> None:
         self.family, self.observer, self.description = family, observer, description
+        self.standard = STRICT if len(observer.link_parameters) == 1 else MANY_AXES
         self.rng = np.random.default_rng(0)
         domain = Domain.of(family, observer)
         *self.axes, self.log_alphas = (
             np.arange(first, last + 1) * step
             for first, last, step in zip(domain.first, domain.last, domain.step, strict=True)
         )
-        self.log_odds = self._tabulate(self.axes)
+        log_odds = self._log_odds(np.array(list(itertools.product(*self.axes))))
+        self.log_odds = log_odds.reshape(*map(len, self.axes), *log_odds.shape[1:])
 
     def surface(self, error: float) -> Surface:
         axes = [*self.axes, self.log_alphas]
         origin, second = np.array([axis[:2] for axis in axes]).T
-        return Surface(self.log_odds, origin, second - origin, np.array(error))
+        return Surface(np.moveaxis(self.log_odds, -2, 0), origin, second - origin, np.array(error))
 
-    def roughness(self, axis: int) -> Floats:
-        """For each step along `axis`, how far its odd node lies from a spline through the even."""
-        lines = np.moveaxis(self.log_odds, axis + 1, 0)
-        misses = np.abs(expit(_midpoints(lines[::2])) - expit(lines[1::2]))
-        return np.repeat(misses.reshape(len(misses), -1).max(axis=1), 2)
+    def halve(self, axis: int, allowed: float) -> bool:
+        """Halve the steps along `axis` if a spline through every other node misses by too much.
 
-    def halve(self, axis: int, rough: NDArray[np.bool_]) -> None:
-        """Put a node in every step along `axis`: from the filter where `rough`, else the spline."""
-        nodes = self.axes[axis]
-        between = (nodes[:-1] + nodes[1:]) / 2
-        lines = np.moveaxis(self.log_odds, axis + 1, 0)
-        where = [*self.axes[:axis], between[rough], *self.axes[axis + 1 :]]
-        measured = np.moveaxis(self._tabulate(where), axis + 1, 0)
-        # The smooth steps are filled from all nodes, so a sharp bend does not ring into them.
-        positions = np.concatenate([nodes, between[rough]])
-        order = positions.argsort()
-        curve = CubicSpline(
-            positions[order], np.concatenate([lines, measured])[order], 0, "natural"
-        )
-        self.axes[axis] = np.linspace(nodes[0], nodes[-1], 2 * len(nodes) - 1)
-        self.log_odds = np.moveaxis(curve(self.axes[axis]), 0, axis + 1)
+        New nodes come from the filter where it does, and from the spline elsewhere.
+        """
+        lines, nodes = np.moveaxis(self.log_odds, axis, -3), self.axes[axis]
+        guess = CubicSpline(nodes[::2], lines[..., ::2, :, :], -3, "natural")(nodes[1::2])
+        misses = np.abs(expit(guess) - expit(lines[..., 1::2, :, :])).max(axis=(-1, -2))
+        rough = np.repeat(misses > allowed, 2, axis=-1)
+        if not rough.any():
+            return False
+
+        finer = np.linspace(nodes[0], nodes[-1], 2 * len(nodes) - 1)
+        others = [each for at, each in enumerate(self.axes) if at != axis]
+        points = np.stack(np.meshgrid(*others, finer[1::2], indexing="ij"), axis=-1)[rough]
+        measured = self._log_odds(np.insert(points[:, :-1], axis, points[:, -1], axis=1))
+        refined, done = np.empty((*lines.shape[:-3], len(finer), *lines.shape[-2:])), 0
+        for line in np.ndindex(rough.shape[:-1]):
+            # Smooth steps are filled from all nodes, so a sharp bend does not ring into them.
+            new = finer[1::2][rough[line]]
+            order = (positions := np.concatenate([nodes, new])).argsort()
+            values = np.concatenate([lines[line], measured[done : done + len(new)]])
+            refined[line] = CubicSpline(positions[order], values[order], 0, "natural")(finer)
+            done += len(new)
+        self.axes[axis], self.log_odds = finer, np.moveaxis(refined, -3, axis)
+        return True
 
     def check(self) -> tuple[float, bool]:
         """The largest miss at random points off the grid, and whether noise can explain each."""
@@ -127,13 +139,12 @@ class _Lattice:
         coordinates = np.column_stack([points[point], log_alphas[alpha]])
         log_odds, _ = spline.evaluate(*spline.through(*self.surface(0)[:3]), query, coordinates)
         misses = np.abs(expit(log_odds).reshape(p.shape) - p)
-        allowed = OFF_GRID_TOLERANCE + 2.5 * np.hypot(noise, noise.clip(max=NODE_TOLERANCE))
+        allowed = self.standard.off_grid_beyond_noise + 2.5 * np.sqrt(2) * noise
         return float(misses.max()), bool(np.all(misses <= allowed))
 
-    def _tabulate(self, axes: list[Floats]) -> Floats:
-        runs = self._run(np.array(list(itertools.product(*axes))), self.log_alphas)
-        p = np.stack([each.p for each in runs], axis=1)
-        p = p.reshape(len(p), *map(len, axes), len(self.log_alphas))
+    def _log_odds(self, points: Floats) -> Floats:
+        """By (point, query, α)."""
+        p = np.array([each.p for each in self._run(points, self.log_alphas)])
         return np.asarray(logit(P_FLOOR + (1 - 2 * P_FLOOR) * p))
 
     def _run(self, points: Floats, log_alphas: Floats) -> list[Estimate]:
@@ -141,12 +152,9 @@ class _Lattice:
             scaled = zip(self.observer.link_parameters, job[0], strict=True)
             values = {each.name: each.from_scale(value) for each, value in scaled}
             links = self.observer.links(self.family.intervals, values)
-            return estimate(links, self.family.queries, np.exp(log_alphas), job[1], NODE_TOLERANCE)
+            return estimate(
+                links, self.family.queries, np.exp(log_alphas), job[1], self.standard.at_nodes
+            )
 
         jobs = list(zip(points, self.rng.spawn(len(points)), strict=True))
         return thread_map(at, jobs, self.description)
-
-
-def _midpoints(lines: Floats) -> Floats:
-    nodes = np.arange(len(lines))
-    return np.asarray(CubicSpline(nodes, lines, bc_type="natural")(nodes[:-1] + 0.5))
