@@ -66,7 +66,7 @@ class Logbook:
         path = dataset.root / "sourcedata/journals" / f"{self._stem}.journal"
         self._journal, self._reserve = Journal(path, dataset.sync), path.with_suffix(".reserve")
         self._events: bids.EventsFile | None = None
-        self._has_rows = self._in_step = self._finished = False
+        self._has_rows = self._in_step = False
 
         entries = read_journal(path) if path.exists() else []
         self._starts = {e["start"]["run"]: e["start"] for e in entries if "start" in e}
@@ -104,7 +104,7 @@ class Logbook:
             "about": about,
         }
         self._journal.append({"start": start})
-        self._events = self._events_file(start)
+        self._starts[self.run], self._events = start, self._events_file(start)
         return swapped
 
     def store(self, trial: Trial) -> dict[str, Any]:
@@ -123,14 +123,15 @@ class Logbook:
 
     def finish(self) -> None:
         self._append({"finished": True})
-        self._finished = True
-        if not self._has_rows and self.earlier:  # killed between the last trial and this entry
-            self._events_file(self._starts[self.run - 1]).describe("finished")
+        # With no rows, the last run was killed between its last trial and this entry.
+        if last := self._starts.get(self.run if self._has_rows else self.run - 1):
+            self._in_step = False
+            self._events_file(last).describe("finished")
 
     def close(self) -> None:
         self._reserve.unlink(missing_ok=True)
         if self._events and self._in_step:
-            self._events.describe("finished" if self._finished else "stopped")
+            self._events.describe("stopped")
 
     def _append(self, entry: Entry) -> None:
         try:

@@ -70,7 +70,9 @@ class TrialRecord:
 
     @classmethod
     def from_entry(cls, entry: Mapping[str, Any]) -> Self:
-        values = {k: tuple(v) if isinstance(v, list) else v for k, v in entry["outcome"].items()}
+        values: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in entry["outcome"].items()
+        }
         values["status"] = Status(values["status"])
         typed = {"phase": Phase(entry["phase"]), "outcome": Outcome(**values)}
         return cls(**{**entry, **typed})

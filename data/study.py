@@ -133,7 +133,7 @@ def parse_study(text: str) -> Study:
     with located("[sitting]"):
         sitting = SittingSettings.checked(_lower_keys(file.sitting))
     with located("[text]"):
-        wording = Wording.for_task(conditions[0].task, _lower_keys(file.text))
+        wording = Wording.for_paradigm(conditions[0], _lower_keys(file.text))
     easy = _easy(_lower_keys(file.easy), conditions[0], sound)
     return Study(file.name.strip(), conditions, file.repeats, sound, text, sitting, easy, wording)
 

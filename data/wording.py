@@ -8,6 +8,7 @@ from typing import Any, Self
 from pydantic import field_validator
 
 from ..errors import suggestion
+from ..stimuli.paradigms import BregmanCampbellOrder, Paradigm
 from ..stimuli.quantities import Settings
 from ..stimuli.trials import Task
 
@@ -18,6 +19,14 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _STREAMS = (
     "You will hear sequences of tones. Sometimes they hang together as ONE stream. "
     "Sometimes they split into TWO streams, a high one and a low one.\n\n"
+)
+_ORDER_KEYS = (
+    "When both have ended, press {first_key} for the same order, "
+    "or {second_key} for a different order. If you cannot tell, guess."
+)
+_STANDARD_FIRST = (
+    "You will hear three tones, repeating. Then you will hear the same three mixed with "
+    "three others. Do the first three still come in the same order?\n\n"
 )
 
 
@@ -73,8 +82,11 @@ class Wording(Settings):
         return text
 
     @classmethod
-    def for_task(cls, task: Task, own: Mapping[str, Any]) -> Self:
-        return cls.checked({**_BY_TASK.get(task, {}), **own})
+    def for_paradigm(cls, paradigm: Paradigm, own: Mapping[str, Any]) -> Self:
+        words = dict(_BY_TASK.get(paradigm.task, {}))
+        if isinstance(paradigm, BregmanCampbellOrder):
+            words["instructions"] = _STANDARD_FIRST + _ORDER_KEYS
+        return cls.checked({**words, **own})
 
     def as_toml(self) -> str:
         lines = (f"{name} = {json.dumps(text, ensure_ascii=False)}" for name, text in self)
@@ -90,11 +102,9 @@ _BY_TASK = {
     Task.ORDER: {
         "instructions": (
             "You will hear two repeating sequences of tones, one after the other. "
-            "Do the tones of the first come in the same order in the second? "
-            "The second may hold other tones as well.\n\n"
-            "When both have ended, press {first_key} for the same order, "
-            "or {second_key} for a different order. If you cannot tell, guess."
-        ),
+            "Do their tones come in the same order? Where they begin does not matter.\n\n"
+        )
+        + _ORDER_KEYS,
         "first_answer": "Same order",
         "second_answer": "Different order",
         "first_example": "The tones follow each other in the same way both times.",

@@ -2,7 +2,7 @@
 
 import datetime
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from ..stimuli.tones import ToneSequence
 from .loudness import UNCALIBRATED_CEILING_DBFS, Loudness
 from .rig_settings import Rig
 
-FREQUENCY_HZ, TONE_S, RAMP_S = 1000.0, 120.0, 0.5
+FREQUENCY_HZ, TONE_S, RAMP_S = 1000.0, 30.0, 0.5
 TONE_DBFS, STEP_DB = UNCALIBRATED_CEILING_DBFS, 10.0
 LOWEST_READING_DB_SPL, HIGHEST_READING_DB_SPL = 30.0, 120.0
 MAX_STEP_ERROR_DB, MAX_EAR_DIFFERENCE_DB = 2.0, 6.0
@@ -80,8 +80,12 @@ def calibrate(
                 ask(f"Put the {ear.upper()} earphone on the meter's coupler, and press Enter: ")
             else:
                 say(f"Leave it there. The next tone is {STEP_DB:g} dB softer.")
-            player.play(one_ear_tone(ear, level_dbfs, TONE_S, sample_rate_hz))
-            readings.append(_reading(ask, say))
+            tone = one_ear_tone(ear, level_dbfs, TONE_S, sample_rate_hz)
+            player.play(tone)
+            while (reading := _reading(ask, say)) is None:
+                if not player.busy:
+                    player.play(tone)
+            readings.append(reading)
             player.fade_out()
     calibration = Calibration(
         device=device.name,
@@ -96,13 +100,14 @@ def calibrate(
     return calibration
 
 
-def _reading(ask: Callable[[str], str], say: Callable[[str], None]) -> float:
-    while True:
-        text = ask("The meter reads, in dB SPL: ").lower().partition("db")[0]
-        try:
-            reading = float(text.replace(",", "."))
-        except ValueError:
-            reading = np.nan
+def _reading(ask: Callable[[str], str], say: Callable[[str], None]) -> float | None:
+    text = ask("The meter reads, in dB SPL: ").lower().partition("db")[0]
+    with suppress(ValueError):
+        reading = float(text.replace(",", "."))
         if LOWEST_READING_DB_SPL <= reading <= HIGHEST_READING_DB_SPL:
             return reading
-        say(f"Type a number from {LOWEST_READING_DB_SPL:g} to {HIGHEST_READING_DB_SPL:g}.")
+    say(
+        f"Type a number from {LOWEST_READING_DB_SPL:g} to {HIGHEST_READING_DB_SPL:g}. "
+        "If the tone has ended, Enter alone plays it again."
+    )
+    return None

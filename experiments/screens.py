@@ -103,16 +103,18 @@ class Screens:
 
     def paused(self) -> Screen:
         words = self._words
-        return Screen(
-            "paused", *map(self._fill, (words.paused, words.paused_text, words.paused_keys))
-        )
+        return self._page("paused", words.paused, words.paused_text, footer=words.paused_keys)
 
     def finished(self) -> Screen:
-        texts = self._words.finished, self._words.finished_text, self._words.finished_keys
-        return Screen("finished", *map(self._fill, texts))
+        words = self._words
+        return self._page(
+            "finished", words.finished, words.finished_text, footer=words.finished_keys
+        )
 
-    def _page(self, name: str, title: str, body: str, with_keys: bool) -> Screen:
-        title, body, footer = map(self._fill, (title, body, self._words.go_on))
+    def _page(
+        self, name: str, title: str, body: str, with_keys: bool = False, footer: str = ""
+    ) -> Screen:
+        title, body, footer = map(self._fill, (title, body, footer or self._words.go_on))
         return Screen(name, title, body, footer, self._choices if with_keys else ())
 
     def _fill(self, text: str, **values: object) -> str:

@@ -106,3 +106,45 @@ def test_an_edited_study_renders_the_tones_that_its_tables_list(unbraid, tmp_pat
         assert np.ptp(tones.pitch_st) == pytest.approx(row.pitches_st_high)
         np.testing.assert_allclose(soundfile.read(wav)[0], synthesise(tones).samples, atol=2e-7)
     assert (tmp_path / "set/sheet.png").stat().st_size > 5000
+
+
+def edge_accuracy(trials, cues):
+    """The best rule on the tones at `cues`: learnt on half the trials, scored on the rest."""
+    rows = [
+        (
+            *(str(tones.audible().label[at]) for tones in trial.sequences for at in cues),
+            trial.different,
+        )
+        for trial in trials
+    ]
+    seen = Counter(rows[: len(rows) // 2])
+    held_out = rows[len(rows) // 2 :]
+    return np.mean([(seen[*key, True] > seen[*key, False]) == truth for *key, truth in held_out])
+
+
+def test_first_and_last_audible_tones_do_not_give_the_answer_away():
+    condition, rng = load_study("three-stream").conditions[0], np.random.default_rng(0)
+    answers = [bool(number % 2) for number in range(4000)]
+    trials = [condition.trial(different, rng) for different in answers]
+    for cues in [0], [-1], [0, -1]:
+        assert edge_accuracy(trials, cues) == pytest.approx(0.5, abs=0.035)  # three standard errors
+    # Without the random edges, the same rule is always right.
+    assert edge_accuracy([condition.trial(different) for different in answers[:20]], [0, -1]) == 1
+
+
+@pytest.mark.parametrize("condition", load_study("bregman-campbell-order").conditions)
+def test_the_standard_is_in_the_comparison_unless_the_trial_is_different(condition):
+    def cyclic_order(tones, names):
+        cycle = [name for name in tones.label[tones.cycle == 3] if name in names]
+        return np.roll(cycle, -cycle.index(min(cycle))).tolist()
+
+    rng = np.random.default_rng(0)
+    for different in [False, True] * 6:
+        trial = condition.trial(different, rng)
+        (standard, full), [names] = trial.sequences, trial.order_groups
+        assert set(standard.label) == set(names) and len(set(full.label)) == 6
+        assert len({name[0] for name in names}) == (1 if condition.standard == "within" else 2)
+        assert (cyclic_order(standard, names) != cyclic_order(full, names)) == different
+        if condition.standard == "across":  # neither range alone may reveal the answer
+            for own in ["H1", "H2", "H3"], ["L1", "L2", "L3"]:
+                assert cyclic_order(full, own) == own

@@ -33,6 +33,10 @@ def test_a_study_saved_on_windows_means_the_same(name, encoding, tmp_path):
         ("base_hz = 500", "base_hz = 20000", "alias"),
         ("tone_s = 0.05", "tone_s = 0.5", "overlap"),
         ("format = 1", "format = 2", "format is 2"),
+        ('["f", "j"]', '["f", "z"]', r"\[sitting\].*keyboard layouts"),
+        ("catch_trials = 10", "catch_trials = 5", "multiple of 2"),
+        ("[sitting]", '[text]\nwelcome = "{key}"\n[sitting]', "{key} is unknown"),
+        ("[sitting]", "[easy.three]\n[sitting]", r"\[easy.three\]"),
     ],
 )
 def test_mistakes_are_named(old, new, message):

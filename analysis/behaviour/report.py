@@ -39,7 +39,7 @@ def write_analysis(analysis: Analysis, folder: Path | str) -> None:
         "thresholds": (analysis.thresholds, "threshold_soa_s"),
     }
     with result_folder(folder, analysis.provenance) as scratch:
-        sections = []
+        sections: list[Section] = []
         for kind, (measure, column) in measures.items():
             write_table(_marked(measure.table, analysis), scratch / f"{kind}.csv")
             sections += _sections(kind, measure, column)

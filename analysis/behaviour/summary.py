@@ -58,7 +58,8 @@ def analyse(
         raise InputError("a dataset is given twice. Give it only once.")
 
     notes: list[str] = []
-    digest, tasks = hashlib.sha256(), {}
+    tasks: dict[Path, set[str]] = {}
+    digest = hashlib.sha256()
     for root in datasets:
         tasks[root] = set()
         for _, table in analysable(root, list(Task), notes):
@@ -75,8 +76,8 @@ def analyse(
     held = [read_held_reports(root, by) for root in datasets if Task.HELD_KEYS in tasks[root]]
     readers_notes += [note for each in held for note in each.notes]
     adjusted = [read_adjustments(r, readers_notes, by) for r in datasets if Task.ADJUST in tasks[r]]
-    for each in [*held, *([responses] if responses else [])]:
-        digest.update(each.sha256.encode())
+    digest.update("".join(each.sha256 for each in held).encode())
+    digest.update(responses.sha256.encode() if responses else b"")
     # Each reader counts the other tasks' trials as left out, which here they are not.
     notes += [note for note in readers_notes if not note.startswith(LEFT_OUT)]
 

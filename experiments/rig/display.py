@@ -15,7 +15,7 @@ BACKGROUND, INK, QUIET, LINE = "#23272b", "#f2f2f2", "#a9b1b8", "#59626a"
 STREAM_COLOURS = "#56b4e9", "#e69f00"
 TITLE_COLOURS = {"plain": INK, "good": "#5fd3a8", "bad": "#e69f00"}
 WINDOWED_SIZE = 1024, 768
-TEXT_WIDTH, BODY_ROOM = 1.1, 0.4
+TEXT_WIDTH, BODY_ROOM, SMALLEST_TEXT = 1.1, 0.4, 0.015
 PICTURED_CYCLES = 4
 
 
@@ -94,8 +94,11 @@ class Display:
             points = np.column_stack([x, 0.06 + (shown.pitch_st - middle_st) * scale])
             self._rectangle((left + width / 2 - 0.05, 0.06), (width - 0.04, 0.4), "#30363b")
             stream = (shown.pitch_st > middle_st) & (picture.n_streams == 2)
+            asked = np.isin(shown.label, sequences[0].label)  # a standard lacks the other tones
+            for point, duration_s in zip(points[~asked], shown.duration_s[~asked], strict=True):
+                self._rectangle(point, (duration_s * per_s, 0.018), LINE)
             for number, colour in enumerate(STREAM_COLOURS):
-                own = stream == number
+                own = asked & (stream == number)
                 for start, end in pairwise(points[own]):
                     self._stroke.start, self._stroke.end, self._stroke.color = start, end, colour
                     self._stroke.draw()
@@ -134,6 +137,6 @@ class Display:
             autoLog=False,
         )
         self._fonts = []  # loaded once
-        while stimulus.boundingBox[1] > room * self.window.size[1] and stimulus.height > 0.015:
-            stimulus.height *= 0.9  # a long translation shrinks to fit
+        if stimulus.boundingBox[1] > room * self.window.size[1] and height > SMALLEST_TEXT:
+            return self._make_text(text, centre, 0.9 * height, colour, room, width)  # shrink to fit
         return stimulus
