@@ -13,13 +13,15 @@ from ..stimuli.scenes.limits import check_shape, check_sound
 from ..stimuli.synthesis import Sound
 
 SOUND_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}
-# An MP3 without a length header has only an estimate of its length.
-MP3_LENGTH_TOLERANCE = 0.02
+MP3_TOLERANCE = 0.02
+MAX_TAG_BYTES = 2048
 UNKNOWN_LENGTH = 2**31 - 2**16
 
 # libsndfile reads what is left of a cut WAV, AIFF or Ogg file, and tells only its log.
 _SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
-_NO_LAST_PAGE = re.compile(r"lacks an end-of-stream|without an End-Of-Stream", re.IGNORECASE)
+_NO_LAST_PAGE = re.compile(
+    r"(lacks|without) an end-of-stream|junk after the last page", re.IGNORECASE
+)
 _CUT = "the file is truncated or damaged. Copy or export it again."
 
 
@@ -78,6 +80,18 @@ def _decode(stream: io.BufferedIOBase) -> Sound:
             samples = file.read(dtype="float32", always_2d=True)
         except soundfile.LibsndfileError:
             raise InputError(_CUT) from None
-        if len(samples) < file.frames * (1 - MP3_LENGTH_TOLERANCE * (file.format == "MP3")):
+        if file.format == "MP3":
+            # With no length header, libsndfile guesses the length, and stops there.
+            missing = 1 - len(samples) / file.frames, _unread(stream)
+            if max(missing) > MP3_TOLERANCE:
+                raise InputError(
+                    "the MP3 is truncated, or does not state its length. Convert it to WAV."
+                )
+        elif len(samples) < file.frames:
             raise InputError(_CUT)
         return Sound(np.asarray(samples), file.samplerate)
+
+
+def _unread(stream: io.BufferedIOBase) -> float:
+    """The share of the file that is left, beyond what a closing tag might take."""
+    return (len(stream.read()) - MAX_TAG_BYTES) / stream.tell()

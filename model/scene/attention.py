@@ -2,22 +2,22 @@
 
 import logging
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from ...errors import InputError
 from ...stimuli.synthesis import Sound
-from .directions import Votes, vote
+from .directions import DIFFUSE_HZ, Votes, vote
 from .grouping import Sharer, by_direction, undivided
-from .spectra import Reals, Spectra, Transform, power, smooth
+from .spectra import Spectra, Transform, power, smooth
 
 log = logging.getLogger(__name__)
 
 REACH_DEG = 25.0
 POINT_AGREEMENT = 0.5
-# Below this, even a diffuse field seems to come from ahead.
-DIFFUSE_HZ = 600.0
 MIN_FOREGROUND_SHARE = 0.02
 # Correlations with the attended range's envelope, between which a frequency is drawn in.
 COHERENCE_RANGE = 0.5, 0.8
@@ -68,7 +68,7 @@ def parse_focus(text: str) -> Focus:
 
 
 def attend(focus: Focus, sound: Sound, foreground: Sound, votes: Votes) -> tuple[Sound, Sharer]:
-    """The part of the sound that holds the attended source, and that source's mask."""
+    """The part of the sound that holds the attended source, and that source's share of it."""
     if isinstance(focus, FrequencyRange):
         return _to_range(focus, sound, foreground)
     if sound.samples.shape[1] == 1:
@@ -79,8 +79,9 @@ def attend(focus: Focus, sound: Sound, foreground: Sound, votes: Votes) -> tuple
     if sources and error_deg.min() <= REACH_DEG:
         if len(sources) == 1:
             return foreground, undivided
+        at = int(error_deg.argmin())
         share = by_direction(votes, sources, Transform(sound.sample_rate_hz).frequency_hz)
-        return foreground, lambda spectra, frames: share(spectra, frames)[[error_deg.argmin()]]
+        return foreground, lambda spectra, frames: islice(share(spectra, frames), at, at + 1)
 
     background = Sound(sound.samples - foreground.samples, sound.sample_rate_hz)
     behind = vote(background, sound, DIFFUSE_HZ)
@@ -93,7 +94,7 @@ def attend(focus: Focus, sound: Sound, foreground: Sound, votes: Votes) -> tuple
         "Nothing comes from within %g° of %g°, so the first stream is silent. Sources found: %s.",
         *(REACH_DEG, focus.azimuth_deg, ", ".join(f"{each:g}°" for each in found_deg) or "none"),
     )
-    return foreground, lambda spectra, frames: 0 * undivided(spectra, frames)
+    return foreground, lambda spectra, frames: undivided(0 * spectra, frames)
 
 
 def _to_range(focus: FrequencyRange, sound: Sound, foreground: Sound) -> tuple[Sound, Sharer]:
@@ -119,16 +120,16 @@ def _to_range(focus: FrequencyRange, sound: Sound, foreground: Sound) -> tuple[S
         n_frames, mixed_energy = n_frames + len(own), mixed_energy + mixed[:, inside].sum()
     if sums[1, -1] <= MIN_FOREGROUND_SHARE * mixed_energy:
         log.warning("No event stands out in that range, so the first stream is all that is in it.")
-        return sound, lambda spectra, frames: inside.astype(np.float32)[None, None]
+        return sound, lambda spectra, frames: undivided(spectra * inside, frames)
 
     mean, square, product = sums / n_frames
     deviation = np.sqrt(np.maximum(square - mean**2, 1e-30))
     correlation = (product - mean * mean[-1]) / (deviation * deviation[-1])
     coherent = np.interp(correlation[:-1], COHERENCE_RANGE, [0, 1])
 
-    def share(spectra: Spectra, frames: slice) -> Reals:
+    def share(spectra: Spectra, frames: slice) -> Iterator[Spectra]:
         sounding = power(spectra[..., inside]).sum(axis=(0, 2)) / (0.01 * square[-1])
         mask = np.maximum(inside, np.minimum(sounding, 1)[:, None] * coherent)
-        return np.asarray(mask[None], np.float32)
+        yield spectra * mask.astype(np.float32)
 
     return foreground, share

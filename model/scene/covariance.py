@@ -67,7 +67,11 @@ def without_steady_source(floor: Matrices, loud: Matrices, frequency_hz: Floats)
     """
     diffuse = np.sinc(2 * frequency_hz * DIFFUSE_SPACING_M / SPEED_OF_SOUND_M_S)
     diffuse *= 0.95 / (1 + (frequency_hz / 800) ** 4)
-    beams = Beams.of(smooth(floor, 5), np.eye(2) + (1 - np.eye(2)) * diffuse[:, None, None] + 0j)
+    # Microphones far apart, and independent noises, are less coherent than ears.
+    smoothed = smooth(floor, 5)
+    weak, strong = np.linalg.eigvalsh(smoothed).T
+    diffuse = np.minimum(diffuse, (strong - weak) / (strong + weak))
+    beams = Beams.of(smoothed, np.eye(2) + (1 - np.eye(2)) * diffuse[:, None, None] + 0j)
     ratio = beams.gains[:, 0] / beams.gains[:, 1]
     # At low frequencies the diffuse field's own coherence is high, and less certain.
     allowed = MAX_DIFFUSE_RATIO * (1 + 2 * diffuse.clip(0))

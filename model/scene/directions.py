@@ -26,6 +26,11 @@ MIN_SHARE = 0.04
 ENOUGH_S = 10.0
 MIN_FOREGROUND_S = 0.004
 FAINT = 0.3
+# Below this, even a diffuse field seems to come from ahead.
+DIFFUSE_HZ = 600.0
+NEGLIGIBLE_DB = -40.0
+LEFTOVER_AGREEMENT = 0.7
+MAX_BACKGROUND_ALONE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,3 +152,28 @@ def vote(part: Sound, whole: Sound, lowest_hz: float = LOWEST_HZ) -> Votes:
     loudness = np.minimum(total / (FAINT * np.quantile(total, 0.99)), 1)
     agreement = smooth(agreement, VOTE_FRAMES) / total[:, None]
     return Votes(directions, agreement, purity**4 * loudness, transform.hop_s)
+
+
+def lacks_background(sound: Sound, events: Sound, sources: list[int]) -> bool:
+    """Whether the rest of the sound is next to nothing, or only the sources' own quieter parts.
+
+    A real background comes from elsewhere, or is often heard alone.
+    """
+    transform = Transform(sound.sample_rate_hz)
+    high = is_heard(transform.frequency_hz) & (transform.frequency_hz >= DIFFUSE_HZ)
+    points = Directions.every_kind(transform.frequency_hz[high]).points[sources]
+    energies, agreement, total = [], 0.0, 1e-30
+    for block in transform.blocks(len(sound.samples)):
+        rest = transform.forward(sound.samples[block.read] - events.samples[block.read])
+        own = transform.forward(events.samples[block.read])
+        energies.append([power(each).sum(axis=(0, 2), dtype=float) for each in (rest, own)])
+        size = np.sqrt(power(rest[..., high]).sum(axis=0))
+        size *= size > np.sqrt(power(own[..., high]).sum(axis=0))
+        fits = np.einsum("itf,kif->ktf", on_sphere((rest + own)[..., high]) * size, points)
+        agreement, total = agreement + float(fits.max(axis=0).sum()), total + float(size.sum())
+    behind, ahead = np.concatenate(energies, axis=1)
+    is_alone = (ahead < 0.05 * behind) & (behind > 0.1 * behind.mean())
+    return bool(
+        behind.sum() < ahead.sum() * 10 ** (NEGLIGIBLE_DB / 10)
+        or (agreement / total > LEFTOVER_AGREEMENT and is_alone.mean() < MAX_BACKGROUND_ALONE)
+    )

@@ -1,6 +1,6 @@
-"""Sharing the foreground among sources. A `Sharer` gives masks that add up to one."""
+"""Sharing the foreground among sources. A `Sharer` gives parts that add up to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy import fft, signal
@@ -12,19 +12,22 @@ from .directions import Directions, Votes, is_heard, on_sphere
 from .gammatone import erb_rate
 from .spectra import Reals, Spectra, Transform, power, smooth
 
-# From a block's spectra and its place among the sound's frames, to (sources, frames, bins or 1).
-type Sharer = Callable[[Spectra, slice], Reals]
+# From a block's spectra and its place among the sound's frames, to each source's spectra.
+type Sharer = Callable[[Spectra, slice], Iterator[Spectra]]
 
-CONCENTRATION = 5.0
-N_EM_STEPS = 3
+CONCENTRATIONS = 5.0, 8.0, 12.0  # one for each EM step
+N_BINS = 7
+MODEL_WEIGHT = 0.03
+FRAME_WEIGHT = 0.6
+DIFFUSE_SCATTER = 0.25
 SEGMENT_DIP_DB = 12.0
 PITCH_RANGE_HZ = 80.0, 1000.0
 # Differences that count alike: in spectral centre and width (ERB), harmonicity and azimuth (°).
 TIMBRE_SCALES = 3.0, 1.5, 0.15, 20.0
 
 
-def undivided(spectra: Spectra, frames: slice) -> Reals:
-    return np.ones((1, 1, 1), np.float32)
+def undivided(spectra: Spectra, frames: slice) -> Iterator[Spectra]:
+    yield spectra
 
 
 def by_direction(votes: Votes, sources: list[int], frequency_hz: Floats) -> Sharer:
@@ -36,26 +39,50 @@ def by_direction(votes: Votes, sources: list[int], frequency_hz: Floats) -> Shar
     modelled = Directions.every_kind(frequency_hz).points[sources]
     heard = is_heard(frequency_hz)
 
-    def share(spectra: Spectra, frames: slice) -> Reals:
+    def share(spectra: Spectra, frames: slice) -> Iterator[Spectra]:
         points, centres = on_sphere(spectra), modelled
         size = np.sqrt(power(spectra).sum(axis=0))
-        size /= size.max() + np.float32(1e-20)
+        size /= size.max(axis=0) + np.float32(1e-3) * size.max() + np.float32(1e-20)
+        loudness = np.sqrt(power(spectra[..., heard]).sum(axis=0))
         agreement = votes.agreement[:, sources].take(np.r_[frames], axis=0, mode="clip")
-        prior = softmax(CONCENTRATION * agreement.T, axis=0)
-        for _ in range(N_EM_STEPS):
-            fit = CONCENTRATION * np.einsum("itf,kif->ktf", points, centres)
-            shares = np.exp(fit) * (prior[..., None] + np.float32(1e-5))
+        prior = softmax(CONCENTRATIONS[0] * agreement.T, axis=0)
+        for concentration in CONCENTRATIONS:
+            fit = np.einsum("itf,kif->ktf", points, centres)
+            density = np.exp(concentration * (fit - 1))
+            shares = density * (prior[..., None] + np.float32(1e-4))
             shares /= shares.sum(axis=0)
-            weighted = shares * size
-            prior = smooth(weighted[..., heard].sum(axis=2), 5, axis=1) + np.float32(1e-12)
-            prior = np.square(prior / prior.sum(axis=0))
+            prior = smooth(np.einsum("ktf,tf->kt", shares[..., heard], loudness), 5, axis=1)
+            prior = np.square(softmax(np.log(prior + np.float32(1e-20)), axis=0))
             prior /= prior.sum(axis=0)
-            found = smooth(np.einsum("ktf,itf->kif", weighted * prior[..., None], points), 5, 2)
-            found += np.float32(0.02) * modelled
+            weights = shares * size * prior[..., None] + np.float32(1e-9)
+            # Cells that hold two sources lie between them, and would drag the centres together.
+            found = smooth(np.einsum("ktf,itf->kif", weights * density, points), N_BINS, axis=2)
+            found += np.float32(MODEL_WEIGHT) * modelled
             centres = found / np.linalg.norm(found, axis=1, keepdims=True)
-        return np.asarray(shares, np.float32)
+        scatter, total = (smooth(w.sum(axis=1), N_BINS, 1) for w in (weights * (1 - fit), weights))
+        # Slight scatter comes from the other sources. Wide scatter is reverberation.
+        coherence = 1 - np.clip((scatter / total / DIFFUSE_SCATTER) ** 3, 0.002, 1)
+        shares = FRAME_WEIGHT * prior[..., None] + (1 - FRAME_WEIGHT) * shares
+        return _wiener(spectra, shares, centres * coherence[:, None])
 
     return share
+
+
+def _wiener(spectra: Spectra, shares: Reals, centres: Reals) -> Iterator[Spectra]:
+    """The two-ear Wiener filter, which can cancel one source in a cell that holds both.
+
+    `centres` stand for covariances, and are shorter than 1 as far as a source is incoherent.
+    """
+
+    def times(point: Reals, ears: Spectra) -> Spectra:
+        cross = point[1] + 1j * point[2]
+        left, right = (1 + point[0]) * ears[0], (1 - point[0]) * ears[1]
+        return np.array([left + cross * ears[1], right + cross.conj() * ears[0]])
+
+    mean = np.einsum("ktf,kif->itf", shares, centres)
+    whitened = times(-mean, spectra) / (1 - np.square(mean).sum(axis=0))
+    for share, centre in zip(shares, centres, strict=True):
+        yield share * times(centre, whitened)
 
 
 def by_timbre(foreground: Sound, votes: Votes, n_sources: int, seed: int) -> tuple[Sharer, Ints]:
@@ -74,9 +101,9 @@ def by_timbre(foreground: Sound, votes: Votes, n_sources: int, seed: int) -> tup
     labels = KMeans(n_found, n_init=10, random_state=state).fit_predict(segments, None, weights)
     labels = np.repeat(labels, np.diff(starts, append=len(energy)))
 
-    def share(spectra: Spectra, frames: slice) -> Reals:
+    def share(spectra: Spectra, frames: slice) -> Iterator[Spectra]:
         nearest = labels.take(np.r_[frames], mode="clip")
-        return np.asarray(nearest == np.arange(n_sources)[:, None], np.float32)[..., None]
+        return (spectra * (nearest == source)[:, None] for source in range(n_sources))
 
     return share, labels
 

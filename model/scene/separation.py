@@ -11,10 +11,10 @@ from ...errors import InputError, suggestion
 from ...stimuli.scenes.limits import check_sound, peak
 from ...stimuli.synthesis import Sound
 from . import attention
-from .directions import MAX_SOURCES, Votes, vote
+from .directions import MAX_SOURCES, Votes, lacks_background, vote
 from .foreground import foreground
 from .grouping import Sharer, by_direction, by_timbre, undivided
-from .spectra import Reals, Transform
+from .spectra import Reals, Spectra, Transform
 
 METHODS = ("default", "paper")
 MAX_STREAMS = MAX_SOURCES + 1
@@ -91,19 +91,23 @@ def separate(
     votes = vote(events, sound)
     sources = votes.sources() if votes.has_events else []
     n_inferred = len(sources) + 1
+    if is_bare := len(sources) > 1 and lacks_background(sound, events, sources):
+        events, votes = sound, vote(sound, sound)
     if attend:
         part, share = attention.attend(attend, sound, events, votes)
         return Separation(sound, 2, partial(_divided, sound, part, share), n_inferred)
     n_streams = n_streams or n_inferred
     if n_streams == 1:
         return Separation(sound, 1, partial(_whole, sound), n_inferred)
-    share, azimuths_deg = _group(events, votes, sources, n_streams - 1, seed)
+    # With no background to hold, the last stream is free for a source.
+    n_sources = n_streams if is_bare and n_streams <= len(sources) else n_streams - 1
+    share, azimuths_deg = _group(events, votes, sources, n_sources, n_streams - 1, seed)
     blocks = partial(_divided, sound, events, share)
     return Separation(sound, n_streams, blocks, n_inferred, azimuths_deg)
 
 
 def _group(
-    events: Sound, votes: Votes, sources: list[int], n_sources: int, seed: int
+    events: Sound, votes: Votes, sources: list[int], n_sources: int, n_kept: int, seed: int
 ) -> tuple[Sharer, tuple[float, ...]]:
     """By direction where there are enough of them, and else by timbre. Earlier sources go first."""
     if n_sources == 1:
@@ -122,9 +126,12 @@ def _group(
     order = np.lexsort([(so_far > 0.02 * so_far[:, -1:]).argmax(axis=1), is_empty])
     azimuths_deg = votes.directions.azimuths_deg[(weights @ votes.agreement).argmax(axis=1)]
     azimuths_deg[is_empty | (events.samples.shape[1] == 1)] = np.nan
-    return lambda spectra, frames: share(spectra, frames)[order], tuple(
-        azimuths_deg[order].tolist()
-    )
+
+    def in_order(spectra: Spectra, frames: slice) -> Iterator[Spectra]:
+        parts = list(share(spectra, frames))
+        return (parts[at] for at in order[:n_kept])
+
+    return in_order, tuple(azimuths_deg[order].tolist())
 
 
 def _whole(sound: Sound) -> Iterator[Reals]:
@@ -138,8 +145,8 @@ def _divided(sound: Sound, part: Sound, share: Sharer) -> Iterator[Reals]:
     for block in transform.blocks(len(sound.samples)):
         spectra = transform.forward(part.samples[block.read])
         streams = [
-            transform.inverse(spectra * mask, block.n_samples)[block.keep]
-            for mask in share(spectra, block.frames)
+            transform.inverse(each, block.n_samples)[block.keep]
+            for each in share(spectra, block.frames)
         ]
         yield np.array([*streams, sound.samples[block.read][block.keep] - sum(streams)])
 
