@@ -33,6 +33,7 @@ class _Job(NamedTuple):
     left_out: list[int]
     draws: int
     seed: int
+    rough: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,11 +93,13 @@ def compare(
     draws: int = 1000,
     seed: int = 0,
     scheduler: str | None = None,
+    rough: bool = False,
 ) -> Comparison:
     """Fit every model to the stream reports, and again with each of `folds` left out.
 
     The first test is PSIS-LOO over cells of one listener and condition. In the second, the
     conditions are dealt at random into `folds`, and each fold is predicted from the others.
+    Those refits need only R-hat ≤ 1.05 and ESS ≥ 100. With `rough`, so do the main fits.
     """
     sampling.attempts(draws)
     responses = _stream_reports(data if isinstance(data, Responses) else read_responses(data))
@@ -108,11 +111,16 @@ def compare(
     dealt = np.random.default_rng(seed).permutation(len(cells.conditions))
     n_folds = min(folds, len(dealt))
     left_out = [sorted(dealt[at::n_folds].tolist()) for at in range(n_folds) if n_folds > 1]
-    jobs = [_Job(each, out, draws, seed) for each in predictors for out in ([], *left_out)]
+    jobs = [
+        _Job(each, out, draws, seed, rough or bool(out))
+        for each in predictors
+        for out in ([], *left_out)
+    ]
     settings = {
         "models": [each.name for each in predictors],
         "folds": len(left_out),
         "draws": draws,
+        "rough": rough,
     }
     tables = [
         each.table.splines.coefficients for each in predictors if isinstance(each, Likelihood)
@@ -164,12 +172,16 @@ def _fit_and_score(job: _Job) -> dict[str, Any]:
     model = predictor.build_model()
     model.set_data("n_trials", frame.n_trials.to_numpy() * ~unseen)
     model.set_data("n_yes_data", frame.n_yes.to_numpy() * ~unseen)
-    trace, convergence = sampling.sample(predictor, model, sampling.attempts(job.draws), job.seed)
+    trace, convergence = sampling.sample(
+        predictor, model, sampling.attempts(job.draws), job.seed, job.rough
+    )
 
     posterior = trace["posterior"].to_dataset()
     posterior = posterior.isel(draw=slice(None, None, posterior.sizes["draw"] // job.draws))
     log_likelihood = predictor.log_likelihood(posterior)
-    result: dict[str, Any] = {"converged": convergence.converged}
+    result: dict[str, Any] = {
+        "converged": convergence.roughly_converged if job.rough else convergence.converged
+    }
     if job.left_out:
         draws = log_likelihood[..., unseen].reshape(-1, unseen.sum())
         return result | {"elpd": (logsumexp(draws, axis=0) - np.log(len(draws))).tolist()}

@@ -82,9 +82,11 @@ class Fit:
             series |= {(GROUP, f"{n}_sd", ""): sd for n, sd in zip(names, spreads, strict=True)}
         for first, second in itertools.combinations(self.likelihood.cells.levels, 2):
             shift = posterior["level_shift"]
-            ratio = np.exp(shift.sel(level=second) - shift.sel(level=first))
+            difference = shift.sel(level=second) - shift.sel(level=first)
             for name in shift.shifted.data:
-                series[GROUP, f"{name}_ratio", f"{second} / {first}"] = ratio.sel(shifted=name).data
+                series[GROUP, f"{name}_ratio", f"{second} / {first}"] = np.exp(
+                    difference.sel(shifted=name).data
+                )
         own = {name: posterior[name].data for name in names}
         for at, participant, level in self.likelihood.cells.listeners.itertuples():
             series |= {(participant, name, level): own[name][:, :, at] for name in names}

@@ -7,12 +7,15 @@ import numpy as np
 import xarray as xr
 from scipy.special import expit, gammaln, xlog1py, xlogy
 
+from ..model.listener import ModelListener
 from ..model.observers.base import Observer, Values
 from ..model.parameters import Parameter
 from ..model.table import tabulate
 from ..stimuli.tones import Floats
 from .answer_rules import Data, Lookups, rule_for
 from .cells import Cells
+
+N_SPOT_CHECKS = 30
 
 
 class Predictor(Protocol):
@@ -56,7 +59,8 @@ class Likelihood(Predictor):
             for task, own in by_task.items()
         ]
         self.listener_asked, self.question_asked = np.array(list(lookups.pairs)).T.copy()
-        self.table = tabulate(lookups.questions, observer)
+        self.questions = lookups.questions
+        self.table = tabulate(self.questions, observer)
 
     def p_answer(self, scaled: Floats) -> Floats:
         on_table = scaled[:, : len(self.observer.table_parameters)][self.listener_asked]
@@ -65,6 +69,21 @@ class Likelihood(Predictor):
             each.name: each.from_scale(scaled[:, at]) for at, each in enumerate(self.parameters)
         }
         return np.asarray(self.through_rules(expit(log_odds), values, np.asarray, np.concatenate))
+
+    def table_error_at(self, scaled: Floats) -> float:
+        """The table's largest miss of fresh filter runs, for some of these listeners' questions."""
+        parameters, rng = self.observer.table_parameters, np.random.default_rng(0)
+        chosen = rng.permutation(len(self.question_asked))[:N_SPOT_CHECKS]
+        points = scaled[self.listener_asked[chosen], : len(parameters)]
+        points = points.clip(
+            *np.transpose([each.to_scale(each.table_range) for each in parameters])
+        )
+        misses = []
+        for index, point in zip(self.question_asked[chosen], points, strict=True):
+            values = {p.name: p.from_scale(v) for p, v in zip(parameters, point, strict=True)}
+            fresh = ModelListener(self.observer, values, 0.003).p_yes(self.questions[index])
+            misses.append(expit(self.table.log_odds(index[None], point[None])[0].item()) - fresh)
+        return float(np.abs(misses).max())
 
     def build_model(self) -> Any:
         from .pymc_model import build_model

@@ -1,5 +1,6 @@
 """The manual's page of phenomena."""
 
+from math import nan
 from pathlib import Path
 
 import pandas as pd
@@ -32,7 +33,9 @@ def write_phenomena(folder: Path, seed: int) -> None:
         | {"reproduced": each.reproduced}
         for name, own in found.items()
         for each in own
-        for x, y, published in zip(each.x, each.model, each.published or [None] * 9, strict=False)
+        for x, y, published in zip(
+            each.x, each.model, each.published or [nan] * len(each.x), strict=True
+        )
     ]
     write_table(pd.DataFrame(rows), folder / "phenomena.csv")
     save(_figure(found), folder / "phenomena.png")

@@ -32,7 +32,7 @@ AIMS = {"sigma": 1.15, "alpha": 2.0}
 NOMINAL = 0.9
 
 
-class _Job(NamedTuple):
+class CohortJob(NamedTuple):
     """Without `centres`, the population is drawn from the prior."""
 
     study: Study
@@ -60,13 +60,7 @@ class Recovery:
 
     @cached_property
     def coverage(self) -> pd.DataFrame:
-        """How often 90% intervals hold the truth. The error treats a cohort as one unit."""
-        own = self.rows.query("population == 'prior' and participant != @GROUP")
-        held = own.value.between(own.lower, own.upper).groupby([own.parameter, own.cohort])
-        by_cohort, n_listeners = held.mean().groupby("parameter"), own.groupby("parameter").size()
-        least_se = np.sqrt(NOMINAL * (1 - NOMINAL) / n_listeners)
-        frame = {"coverage": by_cohort.mean(), "se": np.fmax(by_cohort.sem(), least_se)}
-        return pd.DataFrame(frame).assign(n_listeners=n_listeners).reset_index()
+        return coverage(self.rows)
 
     @cached_property
     def precision(self) -> pd.DataFrame:
@@ -155,9 +149,11 @@ def recover(
     sizes += [(study, max(2, round(participants * factor))) for factor in LISTENER_FACTORS]
     distinct = {(each.sha256, n): (each, n) for each, n in sizes}
     # The typical cohorts share a seed, so that they differ in size and not in who is in them.
-    jobs = [_Job(each, observer, n, centres, draws, (seed, 0)) for each, n in distinct.values()]
+    jobs = [
+        CohortJob(each, observer, n, centres, draws, (seed, 0)) for each, n in distinct.values()
+    ]
     jobs += [
-        _Job(study, observer, participants, None, draws, (seed, 1 + n)) for n in range(cohorts)
+        CohortJob(study, observer, participants, None, draws, (seed, 1 + n)) for n in range(cohorts)
     ]
     main = list(distinct).index((study.sha256, participants))
 
@@ -179,10 +175,25 @@ def recover(
         "draws": draws,
     }
     key = fingerprint(study.sha256, settings, seed, likelihood.table.splines, likelihood.parameters)
-    results = run_jobs(_simulate_and_fit, jobs, key, "Fitting cohorts", scheduler)
-    rows = pd.concat([pd.DataFrame(each).assign(cohort=at) for at, each in enumerate(results)])
+    rows = fit_cohorts(jobs, key, scheduler)
     provenance = Provenance("recover", settings, seed, study.sha256)
-    return Recovery(study, observer, rows.reset_index(drop=True), main, design, provenance)
+    return Recovery(study, observer, rows, main, design, provenance)
+
+
+def fit_cohorts(jobs: list[CohortJob], key: str, scheduler: str | None = None) -> pd.DataFrame:
+    results = run_jobs(_simulate_and_fit, jobs, key, "Fitting cohorts", scheduler)
+    frames = [pd.DataFrame(each).assign(cohort=at) for at, each in enumerate(results)]
+    return pd.concat(frames, ignore_index=True)
+
+
+def coverage(rows: pd.DataFrame) -> pd.DataFrame:
+    """How often 90% intervals hold the truth. The error treats a cohort as one unit."""
+    own = rows.query("population == 'prior' and participant != @GROUP")
+    held = own.value.between(own.lower, own.upper).groupby([own.parameter, own.cohort])
+    by_cohort, n_listeners = held.mean().groupby("parameter"), own.groupby("parameter").size()
+    least_se = np.sqrt(NOMINAL * (1 - NOMINAL) / n_listeners)
+    frame = {"coverage": by_cohort.mean(), "se": np.fmax(by_cohort.sem(), least_se)}
+    return pd.DataFrame(frame).assign(n_listeners=n_listeners).reset_index()
 
 
 def _with_trials(study: Study, factor: float) -> Study:
@@ -190,7 +201,7 @@ def _with_trials(study: Study, factor: float) -> Study:
     return replace(study, repeats=multiple * max(1, round(study.repeats * factor / multiple)))
 
 
-def _simulate_and_fit(job: _Job) -> dict[str, list[Any]]:
+def _simulate_and_fit(job: CohortJob) -> dict[str, list[Any]]:
     rng, tasks = np.random.default_rng(job.seed), {job.study.task}
     parameters = job.observer.parameters(tasks)
     centres, spread = (

@@ -71,6 +71,6 @@ def _rank_figure(recovery: Recovery) -> Figure:
     for axes, parameter in zip(grid, parameters, strict=True):
         ranks = rows["rank"][rows.parameter == parameter.name]
         axes.axhspan(*binom.interval(0.95, len(ranks), 1 / N_RANK_BINS), color=GREY, alpha=0.3)
-        axes.hist(ranks, N_RANK_BINS, (0, 1), color=colour(0), alpha=0.8, edgecolor="white")
+        axes.hist(ranks, N_RANK_BINS, range=(0, 1), color=colour(0), alpha=0.8, edgecolor="white")
         axes.set(title=parameter.symbol, xlabel="Rank of the truth", ylabel="Listeners")
     return figure

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,12 @@ class Convergence:
         enough = self.ess_bulk >= MIN_ESS and self.ess_tail >= MIN_ESS
         return self.r_hat <= MAX_R_HAT and enough and self.divergences == 0
 
+    @property
+    def roughly_converged(self) -> bool:
+        """Enough for a mean prediction, though not for the ends of an interval."""
+        few = self.divergences <= 0.005 * N_CHAINS * self.attempt.draws
+        return self.r_hat <= 1.05 and self.ess_bulk >= 100 and few
+
     def __str__(self) -> str:
         return (
             f"R-hat {self.r_hat:.3f}, bulk ESS {self.ess_bulk:.0f}, tail ESS {self.ess_tail:.0f}, "
@@ -63,21 +69,24 @@ def attempts(draws: int) -> list[Attempt]:
         raise InputError(f"draws must be 10 to {MAX_DRAWS:,}, but is {draws}.")
     return [
         Attempt(draws, 600, 0.9, "low_rank"),
-        Attempt(2 * draws, 1500, 0.97, "diag"),
-        Attempt(4 * draws, 2500, 0.995, "low_rank"),
+        Attempt(3 * draws, 1000, 0.97, "diag"),
+        Attempt(6 * draws, 2000, 0.995, "low_rank"),
     ]
 
 
 def sample(
-    predictor: Predictor, model: Any, plan: Sequence[Attempt], seed: int
+    predictor: Predictor, model: Any, plan: Sequence[Attempt], seed: int, rough: bool = False
 ) -> tuple[xr.DataTree, Convergence]:
     """Sample the predictor's PyMC `model` by each attempt of `plan`, until one converges."""
     from .nuts import Nuts
 
     nuts = Nuts(model)
-    posterior = None
+    posterior, diverged = None, False
     seeds = np.random.default_rng(seed).integers(1, 2**31, len(plan))
     for number, attempt in enumerate(plan, 1):
+        if number == 2 and not diverged:
+            # Smaller steps cure divergences. Without any, they would only slow the longer run.
+            attempt = replace(attempt, target_accept=plan[0].target_accept)
         nuts.model.set_data("centring", centring(predictor, posterior))
         trace = nuts.sample(
             **vars(attempt),
@@ -91,7 +100,8 @@ def sample(
         posterior = posterior.drop_vars("person")
         trace["posterior"] = xr.DataTree(posterior)
         convergence = _diagnose(trace, attempt, number)
-        if convergence.converged:
+        diverged = convergence.divergences > 0
+        if convergence.roughly_converged if rough else convergence.converged:
             break
         if number < len(plan):
             log.info("Not converged yet (%s). Trying harder.", convergence)

@@ -39,7 +39,7 @@ def judge(
         *_misfit(predictive),
         *design_findings(likelihood, np.median(scaled, axis=0)),
         *_edges(likelihood, scaled),
-        _table(likelihood.table.error),
+        _table(likelihood, np.median(scaled, axis=0)),
     ]
     return worst_first(findings)
 
@@ -126,11 +126,15 @@ def _edges(likelihood: Likelihood, scaled: Floats) -> list[Finding]:
     return findings or [Finding("edge", "ok", "The posterior lies inside the table", f"{ranges}.")]
 
 
-def _table(error: float) -> Finding:
+def _table(likelihood: Likelihood, scaled: Floats) -> Finding:
+    error = likelihood.table.error
     text = f"Off its grid, it missed fresh filter runs by at most {error:.3f} in probability."
+    if error > TABLE_TOLERANCE:
+        error = likelihood.table_error_at(scaled)
+        text += f" At these listeners' own values, it missed by at most {error:.3f}."
     if error <= TABLE_TOLERANCE:
         return Finding("table", "ok", "The prediction table passed its check", text)
-    text += f" The aim is {TABLE_TOLERANCE}. Long sequences and further parameters reach the limits on work."
+    text += f" The aim is {TABLE_TOLERANCE}. Long sequences can reach the limit on work."
     return Finding("table", "caution", "The prediction table is less exact than it should be", text)
 
 

@@ -63,7 +63,8 @@ def transition_rows(courses: Iterable[Course]) -> tuple[pd.DataFrame, list[str]]
         )
         alike.setdefault(key, []).append(course)
 
-    parts, columns = [], {}
+    parts = []
+    columns: dict[str, None] = {}
     for first, *others in alike.values():
         n_steps = max(int(each.end_s / first.step_s + 1e-6) for each in (first, *others))
         times_s = (first.step_s * np.arange(1, n_steps + 1)).round(6)

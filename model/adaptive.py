@@ -18,6 +18,7 @@ from .table import tabulate
 # Any trial that is nearly the best may be chosen, so that a listener does not hear two in turn.
 NEARLY_BEST = 0.9
 NEGLIGIBLE = 1e-6
+GRID_SHAPE = 121, 53
 
 
 class Belief(NamedTuple):
@@ -35,9 +36,9 @@ class AdaptiveDesign:
 
     def __init__(self, candidates: Sequence[Trial]) -> None:
         table = tabulate([questions_of(trial)[0] for trial in candidates], GAUSSIAN)
+        ranges = [each.to_scale(each.table_range) for each in (SIGMA, ALPHA)]
         axes = [
-            np.linspace(*each.to_scale(each.table_range), n)
-            for each, n in ((SIGMA, 121), (ALPHA, 53))
+            np.linspace(low, high, n) for (low, high), n in zip(ranges, GRID_SHAPE, strict=True)
         ]
         self._grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
         self._p_one = np.array(

@@ -1,3 +1,4 @@
+import itertools
 import re
 import subprocess
 import sys
@@ -12,10 +13,12 @@ from scipy.stats import binom, norm
 from unbraid.analysis.fit import fit
 from unbraid.analysis.fit_report import write_fit
 from unbraid.analysis.verdict import judge
+from unbraid.data.fit_input import read_for_fit
 from unbraid.data.study import parse_study
 from unbraid.experiments.simulate import simulate
 from unbraid.model.listener import ModelListener
 from unbraid.model.observers import GAUSSIAN
+from unbraid.stimuli.paradigms import Galloping
 
 SHORT_ORDER_STUDY = """
 name = "order"
@@ -143,3 +146,27 @@ def test_two_tasks_share_sigma_and_alpha(tmp_path):
     point = {"group_centre": scaled[0], "group_sd_log__": np.zeros(4), "raw": centring * scaled}
     in_pymc = result.model.compile_logp(result.model.observed_RVs, mode="FAST_COMPILE")(point)
     assert in_pymc == pytest.approx(binom.logpmf(frame.n_yes, frame.n_trials, p).sum())
+
+
+@pytest.mark.parametrize("same_people", [False, True])
+def test_a_level_shifts_sigma_and_leaves_alpha(same_people, tmp_path):
+    rng, rows = np.random.default_rng(0), []
+    for number in range(8):
+        sigma, alpha = rng.lognormal([np.log(45), np.log(0.05)], [0.15, 0.3])
+        for level in ("before", "Trained") if same_people else [("before", "Trained")[number % 2]]:
+            values = {
+                "sigma": sigma * (1 if level == "before" else 1.6),
+                "alpha": alpha,
+                "lapse": 0.03,
+            }
+            listener = ModelListener(GAUSSIAN, values)
+            for df_st, n_cycles in itertools.product((2, 5, 8, 12), (2, 6)):
+                stimulus = {"pattern": "ABA_", "df_st": df_st, "soa_s": 0.1, "n_cycles": n_cycles}
+                n_two = rng.binomial(30, listener.p_answer(Galloping(**stimulus).trial()))
+                rows.append({"participant": number, "Stage": level, "n_two": n_two, **stimulus})
+    result = fit(read_for_fit(pd.DataFrame(rows).assign(n_trials=30), by="stage"))
+    write_fit(result, tmp_path)
+    ratios = result.parameters.query("level == 'trained / before'").set_index("parameter")
+    assert 1 < ratios.lower.sigma_ratio < 1.6 < ratios.upper.sigma_ratio
+    assert ratios.lower.alpha_ratio < 1 < ratios.upper.alpha_ratio
+    assert "Differences by stage" in (tmp_path / "report.html").read_text()

@@ -46,7 +46,7 @@ def test_scaled_and_shortened_stimuli_share_one_pass():
     assert len(find_families(GRID, [])) == 6
 
 
-@pytest.mark.parametrize("n_axes", [1, 2, 3])
+@pytest.mark.parametrize("n_axes", [2, 3, 4])
 def test_spline_matches_scipy_and_its_gradient_matches_differences(n_axes):
     rng = np.random.default_rng(n_axes)
     values, step = rng.normal(size=(2, *[6] * n_axes)), rng.uniform(0.5, 2, n_axes)

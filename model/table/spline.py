@@ -52,51 +52,71 @@ def evaluate(
     which: Ints,
     points: Floats,
 ) -> tuple[Floats, Floats]:
-    """The value and gradient of spline `which[i]` at `points[i]`."""
+    """The value and gradient of spline `which[i]` at `points[i]`, which have two or more axes."""
     n_points, n_axes = points.shape
-    values, gradients = np.empty(n_points), np.empty((n_points, n_axes))
-    weight, slope = np.empty((n_axes, 4)), np.empty((n_axes, 4))
-    index = np.empty(4**n_axes, np.int64)
-    # Row 0 is the value and row 1 + a the slope along axis a, as the axes are summed out in turn.
-    partial = np.empty((n_axes + 1, 4**n_axes))
+    values, gradients = np.zeros(n_points), np.zeros((n_points, n_axes))
+    row_axis, column_axis = n_axes - 2, n_axes - 1
+    factors = np.empty((2, n_axes))
     for point in range(n_points):
         spline = which[point]
-        index[0], size = 0, 1
-        for axis in range(n_axes):
-            last = shape[spline, axis] - 1
-            position = (points[point, axis] - origin[spline, axis]) / step[spline, axis]
-            position = min(position, last) if position > 0 else 0.0  # NaN must not index
-            cell = min(int(position), last - 1)
-            t = position - cell
-            u = 1 - t
-            weight[axis, 0], weight[axis, 3] = u**3 / 6, t**3 / 6
-            weight[axis, 1], weight[axis, 2] = 2 / 3 - t * t + t**3 / 2, 2 / 3 - u * u + u**3 / 2
-            slope[axis, 0], slope[axis, 3] = -u * u / 2, t * t / 2
-            slope[axis, 1], slope[axis, 2] = t * (1.5 * t - 2), -u * (1.5 * u - 2)
-            for corner in range(size - 1, -1, -1):
-                base = index[corner] * (last + 1)
-                for k in range(4):
-                    index[4 * corner + k] = base + last - abs(last - abs(cell - 1 + k))
-            size *= 4
+        rows, row_weights, row_slopes = _basis(points, point, shape, origin, step, spline, row_axis)
+        at, weights, slopes = _basis(points, point, shape, origin, step, spline, column_axis)
+        # The last two axes are summed in registers, once for each corner of any axes before them.
+        for corner in range(1 << 2 * row_axis):
+            plane, share = 0, 1.0
+            for axis in range(row_axis):
+                nodes, own, own_slopes = _basis(points, point, shape, origin, step, spline, axis)
+                k = corner >> 2 * axis & 3
+                plane = plane * shape[spline, axis] + nodes[k]
+                factors[0, axis], factors[1, axis] = own[k], own_slopes[k]
+                share *= own[k]
 
-        for corner in range(size):
-            partial[0, corner] = coefficients[start[spline] + index[corner]]
-        for axis in range(n_axes - 1, -1, -1):
-            size //= 4
-            for corner in range(size):
-                partial[axis + 1, corner] = _dot(partial, 0, 4 * corner, slope, axis)
-                partial[0, corner] = _dot(partial, 0, 4 * corner, weight, axis)
-                for row in range(axis + 2, n_axes + 1):
-                    partial[row, corner] = _dot(partial, row, 4 * corner, weight, axis)
-        values[point] = partial[0, 0]
-        for axis in range(n_axes):
-            gradients[point, axis] = partial[axis + 1, 0] / step[spline, axis]
+            value = along_rows = along_columns = 0.0
+            for k in range(4):
+                first = (plane * shape[spline, row_axis] + rows[k]) * shape[spline, column_axis]
+                level = slope = 0.0
+                for j in range(4):
+                    coefficient = coefficients[np.uint64(start[spline] + first + at[j])]
+                    level += coefficient * weights[j]
+                    slope += coefficient * slopes[j]
+                value += level * row_weights[k]
+                along_rows += level * row_slopes[k]
+                along_columns += slope * row_weights[k]
+
+            values[point] += share * value
+            gradients[point, row_axis] += share * along_rows
+            gradients[point, column_axis] += share * along_columns
+            for axis in range(row_axis):
+                term = value
+                for other in range(row_axis):
+                    term *= factors[int(other == axis), other]
+                gradients[point, axis] += term
     return values, gradients
 
 
 @inlined
-def _dot(partial: Floats, row: int, at: int, basis: Floats, axis: int) -> float:
-    total = 0.0
-    for k in range(4):
-        total += partial[row, at + k] * basis[axis, k]
-    return total
+def _basis(
+    points: Floats, point: int, shape: Ints, origin: Floats, step: Floats, spline: int, axis: int
+) -> tuple[tuple[int, ...], tuple[float, ...], tuple[float, ...]]:
+    """The four nodes around a point on one axis, mirrored at the ends; their weights and slopes."""
+    last, per_step = shape[spline, axis] - 1, 1 / step[spline, axis]
+    position = (points[point, axis] - origin[spline, axis]) * per_step
+    position = min(position, last) if position > 0 else 0.0  # NaN must not index
+    cell = min(int(position), last - 1)
+    t = position - cell
+    u, sixth = 1 - t, 1 / 6
+    return (
+        (abs(cell - 1), cell, cell + 1, last - abs(last - cell - 2)),
+        (
+            u * u * u * sixth,
+            2 / 3 - t * t * (1 - t / 2),
+            2 / 3 - u * u * (1 - u / 2),
+            t * t * t * sixth,
+        ),
+        (
+            -u * u / 2 * per_step,
+            t * (1.5 * t - 2) * per_step,
+            u * (2 - 1.5 * u) * per_step,
+            t * t / 2 * per_step,
+        ),
+    )

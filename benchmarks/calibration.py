@@ -1,0 +1,38 @@
+"""How often 90% intervals hold the truth, for cohorts of ten drawn from the prior."""
+
+from measure import markdown
+
+from unbraid.analysis.recover import CohortJob, coverage, fit_cohorts
+from unbraid.data.study import parse_study
+from unbraid.experiments.builtin import builtin_text, load_study
+from unbraid.model.observers import GAUSSIAN
+
+
+def main():
+    held = builtin_text("build-up").replace("n_cycles = 30", "n_cycles = 14")
+    designs = {
+        "`galloping`, 315 trials": (load_study("galloping"), 40),
+        "`build-up` with 14 cycles, 30 trials": (parse_study(held), 20),
+    }
+    table = []
+    for name, (study, n_cohorts) in designs.items():
+        jobs = [CohortJob(study, GAUSSIAN, 10, None, 1000, (0, n)) for n in range(n_cohorts)]
+        rows = fit_cohorts(jobs, f"calibration {study.sha256}")
+        found = coverage(rows).set_index("parameter")
+        n_converged = rows.groupby("cohort").converged.all().sum()
+        table.append(
+            {
+                "Design": name,
+                "Listeners": found.n_listeners.sigma,
+                **{
+                    symbol: f"{found.coverage[each]:.1%} ± {100 * found.se[each]:.1f}"
+                    for symbol, each in (("σ", "sigma"), ("α", "alpha"))
+                },
+                "Fits that converged": f"{n_converged} of {n_cohorts}",
+            }
+        )
+    print(markdown(table))
+
+
+if __name__ == "__main__":
+    main()

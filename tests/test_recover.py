@@ -1,0 +1,34 @@
+import pandas as pd
+import pytest
+
+from unbraid.analysis.recover import recover
+from unbraid.data.study import parse_study
+from unbraid.errors import InputError
+from unbraid.experiments.builtin import load_study
+
+STUDY = 'name = "x"\nparadigm = "galloping"\nrepeats = {}\n[stimulus]\nsoa_s = 0.1\n{}'
+
+
+def test_intervals_cover_and_narrow_with_more_trials(unbraid, tmp_path):
+    (tmp_path / "s.toml").write_text(STUDY.format(16, "df_st = [2, 5, 11]\nn_cycles = [2, 6]"))
+    arguments = "--participants", 8, "--cohorts", 6, "--draws", 500
+    unbraid("recover", tmp_path / "s.toml", *arguments, "-o", tmp_path / "out")
+    coverage = pd.read_csv(tmp_path / "out/coverage.csv", index_col="parameter")
+    assert (coverage.n_listeners == 48).all() and coverage.coverage.mean() == pytest.approx(
+        0.9, abs=0.08
+    )
+    precision = pd.read_csv(tmp_path / "out/precision.csv")
+    own = precision.query("of == 'listener' and parameter == 'sigma' and n_listeners == 8")
+    assert own.n_trials.tolist() == [24, 48, 96, 192] and own.factor.is_monotonic_decreasing
+    assert "cannot separate" not in (tmp_path / "out/report.html").read_text()
+
+
+def test_one_condition_cannot_separate_sigma_from_alpha():
+    study = parse_study(STUDY.format(1, "df_st = 6\nn_cycles = 4"))
+    findings = recover(study, participants=2, cohorts=0, draws=300).findings
+    assert "This design cannot separate σ from α" in [finding.title for finding in findings]
+
+
+def test_a_task_without_a_fit_is_refused():
+    with pytest.raises(InputError, match="not fitted to the adjust task"):
+        recover(load_study("bregman-1978-adjust"))
