@@ -19,9 +19,7 @@ UNKNOWN_LENGTH = 2**31 - 2**16
 
 # libsndfile reads what is left of a cut WAV, AIFF or Ogg file, and tells only its log.
 _SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
-_NO_LAST_PAGE = re.compile(
-    r"(lacks|without) an end-of-stream|junk after the last page", re.IGNORECASE
-)
+_NO_LAST_PAGE = re.compile(r"(?i)(lacks|without) an end-of-stream|junk after the last page")
 _CUT = "the file is truncated or damaged. Copy or export it again."
 
 

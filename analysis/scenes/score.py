@@ -56,7 +56,8 @@ def score(
         check_request(None, method, None)
     for note in scene_set.notes:
         log.warning("%s", note)
-    work, rows = partial(_score_stored, methods=methods, seed=seed), []
+    work = partial(_score_stored, methods=methods, seed=seed)
+    rows: list[dict[str, Any]] = []
     size = CLUSTER_BATCH if scheduler else len(scene_set.scenes)
     for at, batch in enumerate(itertools.batched(scene_set.scenes, size)):
         jobs = [scene.packed() if scheduler else scene for scene in batch]

@@ -117,7 +117,8 @@ def interaural_delay(sound: Sound) -> Reals:
         halves = np.concatenate([last, _correlate(left, right, bank.hop)])
         lags.append((in_pairs(halves)[1:].argmax(axis=1) - reach).astype(np.float32))
         earlier, last = left[-2 * reach :], halves[-1:]
-    return np.concatenate(lags)[: -(-len(sound.samples) // bank.hop)] / sound.sample_rate_hz
+    n_frames = -(-len(sound.samples) // bank.hop)
+    return np.asarray(np.concatenate(lags)[:n_frames] / sound.sample_rate_hz)
 
 
 @kernel

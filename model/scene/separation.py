@@ -153,7 +153,9 @@ def _divided(sound: Sound, part: Sound, share: Sharer) -> Iterator[Reals]:
 
 def _limited(streams: Reals, sample_rate_hz: int) -> Reals:
     """Where a stream would clip, ease all of them towards an equal share. The sum is kept."""
-    if len(streams) == 1 or np.abs(streams).max() <= CEILING:
+    if len(streams) == 1:
+        return streams.clip(-1, 1)  # It is the input, so only rounding can pass full scale.
+    if np.abs(streams).max() <= CEILING:
         return streams
     equal = streams.mean(axis=0)
     away = streams - equal

@@ -27,7 +27,7 @@ class Head:
     def spherical(cls, sample_rate_hz: int) -> "Head":
         """The head of `stimuli.head`, at every degree."""
         n_taps = 2 * round(SPHERE_RESPONSE_S * sample_rate_hz / 2)
-        azimuths_deg = np.arange(-180.0, 180.0)
+        azimuths_deg = np.arange(-180, 180, dtype=np.float64)
         frequency_hz = fft.rfftfreq(n_taps, 1 / sample_rate_hz)
         delays_s = ear_delays_s(azimuths_deg)[:, None] + n_taps // 2 / sample_rate_hz
         spectra = ear_gains(frequency_hz, azimuths_deg[:, None]) * np.exp(
@@ -76,8 +76,8 @@ def reverberant(
 ) -> Floats:
     """A point source, plus a diffuse exponential tail of the same energy."""
     direct = point(mono, head, azimuth_deg)
-    time_s = np.arange(round((FIRST_REFLECTION_S + rt60_s) * head.sample_rate_hz))
-    time_s = time_s / head.sample_rate_hz - FIRST_REFLECTION_S
+    n_taps = round((FIRST_REFLECTION_S + rt60_s) * head.sample_rate_hz)
+    time_s = np.arange(n_taps) / head.sample_rate_hz - FIRST_REFLECTION_S
     noise = rng.standard_normal(2 * N_DIFFUSE_DIRECTIONS * len(time_s))
     decay = (time_s >= 0) * 10 ** (-3 * time_s / rt60_s)
     tail = diffuse(noise, len(time_s), head, rng) * decay[:, None]

@@ -1,0 +1,87 @@
+"""Speed and memory of the filterbank and the default separator, in CPU time on one core.
+
+OMP_NUM_THREADS=1 python benchmarks/scenes_speed.py
+"""
+
+import resource
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import soundfile
+from gammatone import filters
+from measure import UNBRAID, markdown, run
+from scenes_material import scenes
+
+from unbraid.analysis.scenes.metrics import si_sdr_db
+from unbraid.model.scene.gammatone import Filterbank
+from unbraid.model.scene.separation import separate
+
+
+def cpu_s(work, repeats=7):
+    work()
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return np.median(times)
+
+
+def filterbank():
+    noise = np.random.default_rng(0).standard_normal(5 * 44_100, np.float32)
+    bank = Filterbank(44_100)
+    peer = filters.make_erb_filters(44_100, bank.centres_hz)
+    ours_s = cpu_s(lambda: bank.filter(noise))
+    theirs_s = cpu_s(lambda: filters.erb_filterbank(noise, peer))
+    theirs = filters.erb_filterbank(noise, peer)
+    error = np.linalg.norm(bank.filter(noise).T - theirs, axis=1) / np.linalg.norm(theirs, axis=1)
+    print(f"Filterbank: {theirs_s / ours_s:.0f} times as fast as gammatone ({ours_s:.3f} s).")
+    print(f"The worst channel's waveform differs by {error.max():.4%}.")
+
+
+def long_file(cycle, minutes, folder):
+    """Repeat two scenes of one pair of events, and ask which stream holds each event each time."""
+    rate_hz, length = cycle[0].mixture.sample_rate_hz, len(cycle[0].mixture.samples)
+    played = [cycle[at % 2] for at in range(-(-minutes * 60 * rate_hz // length))]
+    with soundfile.SoundFile(folder / "long.wav", "w", rate_hz, 2, "PCM_24") as file:
+        for scene in played:
+            file.write(scene.mixture.samples)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cost = run(UNBRAID, "separate", folder / "long.wav", "-o", folder / "out", UNBRAID_THREADS=1)
+    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
+
+    paths = sorted((folder / "out").glob("stream-*.wav"))
+    n_steady = 0
+    for scene, *streams in zip(played, *(soundfile.blocks(p, length) for p in paths), strict=True):
+        holders = [
+            np.argmax([si_sdr_db(stream[:, 0], event.samples[:, 0]) for stream in streams])
+            for event in scene.sources[:2]
+        ]
+        n_steady += holders == [0, 1]
+    return {
+        "Sound": f"{minutes} min, {rate_hz / 1000:g} kHz",
+        "CPU (s)": f"{seconds:.1f}",
+        "Times real time": f"{len(played) * length / rate_hz / seconds:.0f}",
+        "Peak memory (MB)": f"{cost.peak_mb:.0f}",
+        "Streams": len(paths),
+        "Repeats in the right streams": f"{n_steady} of {len(played)}",
+    }
+
+
+def pair_of_scenes(rate_hz):
+    made = scenes("held-out", 2, {"sample_rate_hz": rate_hz}, (0, 6))
+    return [next(made)[2] for _ in range(2)]
+
+
+if __name__ == "__main__":
+    # First, because a child's peak memory is never below its parent's at the time.
+    with tempfile.TemporaryDirectory() as folder:
+        sizes = (2, 48_000), (10, 48_000), (10, 96_000)
+        print(markdown([long_file(pair_of_scenes(hz), n, Path(folder)) for n, hz in sizes]))
+    filterbank()
+    mixture = pair_of_scenes(44_100)[0].mixture
+    for method in "default", "paper":
+        seconds = cpu_s(lambda method=method: separate(mixture, 3, method).streams, 3)
+        print(f"{method}: {mixture.duration_s / seconds:.0f} times real time on a two-event scene.")
