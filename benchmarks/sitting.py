@@ -26,11 +26,11 @@ def sit(rig, study, data, *options, at_screen=lambda name, running: None):
     with rig.unbraid("run", study, "--participant", "1", "--data", data, *options) as running:
         for screen in running.screens():
             at_screen(screen, running)
-            if screen == "question":
+            if screen == "question" and study != "build-up":
                 rig.keys("key", "f")
-            elif screen not in ("listen", "right", "wrong", "missed"):
+            elif screen not in ("listen", "question", "right", "wrong", "missed"):
                 rig.keys("key", "space")
-        assert running.process.returncode == 0, running.output
+        assert running.process.returncode == 0, (running.process.returncode, running.output[-500:])
         return events(data), running.recording() if "dropouts" in data.name else None
 
 

@@ -22,7 +22,7 @@ MAX_LABEL = 40
 
 COLUMN_MEANINGS = {
     "onset": "Measured start of the sound, from the start of the run.",
-    "duration": "Length of the sound, or of the whole adjustment.",
+    "duration": "Length of the sound as far as it was played, or of the whole adjustment.",
     "trial_type": "The task: stream-report, order, held-keys or adjust.",
     "phase": "practice, main or catch. Only main trials are analysed.",
     "trial_number": "Counts from 1 within the phase. A trial played again keeps its number.",

@@ -92,7 +92,8 @@ class ColumnMapping:
     def identities(self, table: Table) -> pd.DataFrame:
         mapped = self._mapped(table)
         mapped.convert("participant", str)
-        return mapped.cells.reindex(columns=list(IDENTITY_COLUMNS), fill_value="")
+        who = mapped.cells.reindex(columns=list(IDENTITY_COLUMNS), fill_value="")
+        return who.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)  # a spreadsheet's 1.0 is 1
 
     def assumed(self, table: Table) -> dict[str, Any]:
         return {

@@ -31,11 +31,15 @@ class Package:
 
 @dataclass(frozen=True)
 class Move:
-    """What the listener did about a package. `steps` is positive for faster."""
+    """What the listener did about a package. `steps` is positive for faster.
+
+    `heard` is false if they accepted before it began, and so meant the package before it.
+    """
 
     outcome: Outcome
     steps: int = 0
     accepted: bool = False
+    heard: bool = True
 
 
 class Chair(Protocol):

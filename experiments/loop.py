@@ -126,13 +126,16 @@ class _Sitting:
         outcomes: list[Outcome] = []
         while True:
             trial = Trial(Task.ADJUST, (condition.package(soas_s[speed]).as_pattern().tones(),))
-            played = self.logbook.store(trial)
+            stored = self.logbook.store(trial)
             package = Package(not heard, fastest - speed, speed, condition.silence_s)
             move = self.chair.adjust(
                 replace(turn, trial=trial, seed=turn.seed + len(heard)), package
             )
-            heard.append(soas_s[speed])
-            outcomes.append(last := move.outcome)
+            if move.heard:
+                heard.append(soas_s[speed])
+                outcomes.append(move.outcome)
+                played = stored
+            last = outcomes[-1]
             if move.accepted or last.status is not Status.OK or len(heard) == MAX_PACKAGES:
                 break
             speed = min(max(speed + move.steps, 0), fastest)

@@ -1,6 +1,7 @@
 """Tone sequences as sound."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated
 
@@ -11,8 +12,9 @@ from pydantic import Field
 
 from ..errors import InputError
 from .head import ear_delays_s, ear_gains
+from .patterns import MAX_CYCLE_TONES
 from .quantities import Decibels, Settings, ToneSeconds
-from .tones import ToneSequence
+from .tones import Floats, ToneSequence
 
 MAX_SOUND_S = 1200.0
 # Beyond this many cycles per ramp from the carrier, a ramp's splatter is over 60 dB down.
@@ -59,14 +61,16 @@ def synthesise(tones: ToneSequence, settings: SoundSettings | None = None) -> So
     level_dbfs = settings.level_dbfs + tones.level_db - tones.level_db.max()
     amplitudes = 10 ** (level_dbfs[:, None] / 20) * ear_gains(tones.frequency_hz, tones.azimuth_deg)
 
+    @lru_cache(maxsize=MAX_CYCLE_TONES)  # a pattern repeats a few tones many times
+    def unit_tone(frequency_hz: float, duration_s: float, length: int, *delay_s: float) -> Floats:
+        time_s = np.arange(length)[:, None] / rate_hz - np.array(delay_s)
+        ramp = np.clip(np.minimum(time_s, duration_s - time_s) / settings.ramp_s, 0, 1)
+        return np.asarray(np.sin(np.pi / 2 * ramp) ** 2 * np.sin(2 * np.pi * frequency_hz * time_s))
+
     samples = np.zeros((np.max(starts + lengths), 2), np.float32)
     for tone, (start, length) in enumerate(zip(starts, lengths, strict=True)):
-        time_s = np.arange(length)[:, None] / rate_hz - delays_s[tone]
-        ramp = np.clip(np.minimum(time_s, durations_s[tone] - time_s) / settings.ramp_s, 0, 1)
-        carrier = np.sin(2 * np.pi * tones.frequency_hz[tone] * time_s)
-        samples[start : start + length] += (
-            amplitudes[tone] * np.sin(np.pi / 2 * ramp) ** 2 * carrier
-        )
+        wave = unit_tone(tones.frequency_hz[tone], durations_s[tone], length, *delays_s[tone])
+        samples[start : start + length] += amplitudes[tone] * wave
 
     peak = max(samples.max(), -samples.min())
     if peak >= 1:

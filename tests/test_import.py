@@ -84,6 +84,11 @@ def test_broken_rows_are_refused(old, new, message, tmp_path):
         import_own(tmp_path, OWN.replace(old, new))
 
 
+def test_an_id_saved_as_a_decimal_keeps_its_value(tmp_path):
+    import_own(tmp_path, OWN.replace("P_01", "7.0"))
+    assert read_responses(tmp_path / "out").participants == ["7"]
+
+
 def test_two_versions_of_one_sitting_are_refused(tmp_path):
     with pytest.raises(InputError, match="same participant and date, but different trials"):
         import_own(tmp_path, OWN, OWN.replace("fine,j", "fine,f"))

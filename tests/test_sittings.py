@@ -23,6 +23,7 @@ from unbraid.errors import InputError
 from unbraid.experiments import schedule
 from unbraid.experiments.builtin import builtin_text, load_study
 from unbraid.experiments.calibrate import full_scale_from
+from unbraid.experiments.chair import Move
 from unbraid.experiments.loop import sit
 from unbraid.experiments.loudness import Loudness
 from unbraid.experiments.run import run
@@ -280,3 +281,15 @@ def test_calibrations_are_never_guessed(tmp_path, monkeypatch):
     for readings, message in ((70, 80, 70), "ears differ"), ((70, 70, 66), "measured 4.0 dB"):
         with pytest.raises(InputError, match=message):
             full_scale_from(*readings)
+
+
+def test_accepting_just_before_a_faster_package_means_the_one_heard(tmp_path):
+    moves = iter([{"steps": 1}, {"steps": 9}, {"accepted": True, "heard": False}])
+    chair = Scripted()
+    chair.adjust = lambda turn, package: Move(Outcome(1.0, 1.0), **next(moves))
+    speeds = {"n_tones": 4, "slowest_soa_s": 0.4, "fastest_soa_s": 0.1, "n_speeds": 3}
+    bare = {"practice_trials": 0, "catch_trials": 0}
+    seat(chair, edited(tmp_path, "bregman-1978-adjust", 1, speeds, bare), tmp_path / "d")
+    [row] = events(tmp_path / "d").itertuples()
+    assert (row.heard_soas_s, row.threshold_soa_s) == ("0.4 0.2", 0.2)
+    assert pd.read_csv(tmp_path / "d" / row.tones_file).onset_s[1] == 0.2

@@ -17,7 +17,8 @@ from ..loudness import Loudness
 
 FADE_S, FADE_LEAD_S = 0.05, 0.15
 STALL_S = 3.0
-MAX_SLIP_S, MAX_DRIFT = 0.005, 2e-4  # a card's clock and the computer's never quite agree
+# A dropout moves the card's clock by a buffer or more at once. Smaller steps are its jitter.
+SLIP_BUFFERS, MIN_SLIP_S = 0.7, 0.005
 MASTER_PLAYBACK, SHARED_LOW_LATENCY = 1 + 8, 1
 
 
@@ -111,7 +112,7 @@ class Player:
         self._sound = SoundPTB(
             self._clip(), sampleRate=rate_hz, hamming=False, speaker=self._speaker, autoLog=False
         )
-        self._due_s, self._watching = 0.0, False
+        self._due_s, self._behind_s, self._watching = 0.0, 0.0, False
         self._xruns_before = self._n_xruns = self._slipped = 0
 
     def play(self, sound: Sound, when_s: float = 0.0) -> None:
@@ -126,7 +127,7 @@ class Player:
         when_s = max(when_s, now_s())
         self._due_s = when_s + sound.duration_s
         self._sound.track.start(repetitions=1, when=when_s)
-        self._watching = True
+        self._behind_s, self._watching = 0.0, True
 
     @property
     def onset_s(self) -> float | None:
@@ -198,8 +199,10 @@ class Player:
             self._n_xruns = self._xruns() - self._xruns_before
             if taken_s := status["ElapsedOutSamples"] / self.rate_hz:
                 clock_s = status["CurrentStreamTime" if self._watching else "EstimatedStopTime"]
-                slip_s = abs(clock_s - status["StartTime"] - taken_s)
-                self._slipped |= slip_s > MAX_SLIP_S + MAX_DRIFT * taken_s
+                behind_s = clock_s - status["StartTime"] - taken_s
+                slip_s = max(SLIP_BUFFERS * status["BufferSize"] / self.rate_hz, MIN_SLIP_S)
+                self._slipped |= abs(behind_s - self._behind_s) > slip_s
+                self._behind_s = behind_s
         return status
 
     def _xruns(self) -> int:

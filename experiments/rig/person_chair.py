@@ -137,7 +137,7 @@ class PersonChair:
         self._show(screen)
         after_pause_s = self._quiet_since_s + self._settings.pause_s
         self._start(turn.trial, after_pause_s if package.first else self._next_package_s)
-        steps, accepted = 0, False
+        steps, accepted, heard = 0, False, True
         lead_s = PACKAGE_LEAD_S + self._player.latency_s
         for event in self._events():
             onset_s = self._end_s() - self._duration_s
@@ -147,19 +147,20 @@ class PersonChair:
                     break
             elif _asks_to_pause(event):
                 return Move(self._interrupted())
-            elif event.is_down and event.name == CONTINUE_KEY and event.time_s > onset_s:
-                accepted = True
-                break
+            elif event.is_down and event.name == CONTINUE_KEY:
+                heard = event.time_s > onset_s
+                if accepted := heard or not package.first:
+                    break
             elif event.name in STEPS:
                 steps += STEPS[event.name] * event.is_down
                 self._show(replace(screen, lit=frozenset(self._keys.held)))
         outcome = self._outcome()
         self._next_package_s = self._end_s() + package.silence_s if package.silence_s else 0.0
-        self._player.fade_out()
-        self._quiet_since_s = now_s()
-        if accepted:
+        if accepted or outcome.dropouts:  # otherwise it plays on until the next package is ready
+            self._player.fade_out()
             self._show(turn.screens.listen(turn.progress))
-        return Move(outcome, steps, accepted)
+        self._quiet_since_s = now_s()
+        return Move(outcome, steps, accepted, heard or not accepted)
 
     def _events(self) -> Iterator[KeyEvent | None]:
         """Key events without end, and None whenever all so far have been given."""
@@ -191,7 +192,7 @@ class PersonChair:
         onset_s, dropouts = self._player.onset_s, self._player.dropouts
         return Outcome(
             onset=None if onset_s is None else round(onset_s - self._zero_s, 6),
-            duration=round(self._duration_s, 6),
+            duration=round(min(max(now_s() - (onset_s or now_s()), 0), self._duration_s), 6),
             status=Status.DROPOUT if dropouts else Status.OK,
             dropouts=dropouts,
             late_s=None if onset_s is None else round(onset_s - self._planned_s, 4) + 0.0,
