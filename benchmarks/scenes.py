@@ -20,7 +20,9 @@ from unbraid.stimuli.synthesis import Sound
 
 def auxiva(mixture):
     transform = Transform(mixture.sample_rate_hz)
-    spectra = transform.forward(mixture.samples).transpose(1, 2, 0).astype(complex)
+    # An empty band makes its covariance singular, so add noise like a 16-bit file's.
+    dither = 1e-5 * np.random.default_rng(0).standard_normal(mixture.samples.shape)
+    spectra = transform.forward(mixture.samples + dither).transpose(1, 2, 0).astype(complex)
     parts = pyroomacoustics.bss.auxiva(spectra, n_iter=30, proj_back=True).transpose(2, 0, 1)
     return transform.inverse(parts, len(mixture.samples)).T
 
