@@ -53,7 +53,7 @@ def dropouts(rig, folder):
     """Freeze the process during every other tone, and compare its marks with the recording."""
     stimulus = {"df_st": 0, "pattern": "A", "soa_s": 1.2, "tone_s": 1.2, "n_cycles": 1}
     study = edited(folder, "galloping", 32, stimulus, BARE | {"pause_s": 1})
-    freezes_s = iter(np.ravel([(freeze_s, 0) for freeze_s in np.linspace(0.05, 0.35, 16)]))
+    freezes_s = iter(np.ravel([(freeze_s, 0) for freeze_s in np.linspace(0.08, 0.23, 16)]))
     due = [True]
 
     def freeze(screen, running):

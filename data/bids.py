@@ -41,7 +41,7 @@ COLUMN_MEANINGS = {
     "report_states": "The report from each of those times: one, two, or none (no key, or both).",
     "threshold_soa_s": "The onset interval at which the listener said that the tones split.",
     "heard_soas_s": "The onset interval of each package played. tones_file holds the last.",
-    "dropouts": "Underruns during the sound, or 1 if the card's clock slipped without one.",
+    "dropouts": "Underruns during the sound, or 1 if the clock slipped or the process froze.",
     "late_s": "How long after its planned time the sound began.",
     "sound_sha256": "Hash of the float32 stereo samples sent to the sound card (the last package).",
     "source_line": "The line of the imported file.",

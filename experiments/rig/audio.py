@@ -16,7 +16,7 @@ from ...stimuli.synthesis import Sound
 from ..loudness import Loudness
 
 FADE_S, FADE_LEAD_S = 0.05, 0.15
-STALL_S = 3.0
+POLL_S, MIN_FREEZE_S, STALL_S = 0.004, 0.03, 3.0
 # A dropout moves the card's clock by a buffer or more at once. Smaller steps are its jitter.
 SLIP_BUFFERS, MIN_SLIP_S = 0.7, 0.005
 MASTER_PLAYBACK, SHARED_LOW_LATENCY = 1 + 8, 1
@@ -155,6 +155,16 @@ class Player:
         """From the latest `play` to the end of its sound."""
         self._status()
         return max(self._n_xruns, self._slipped)
+
+    def idle(self) -> None:
+        """Sleep between polls. Oversleeping the latency means that the whole process stood still.
+
+        A sound server may then drop the late samples, which leaves the card's clock on time.
+        """
+        watching, before_s = self._watching, now_s()
+        time.sleep(POLL_S)
+        if watching and now_s() - before_s > max(self.latency_s, MIN_FREEZE_S):
+            self._slipped |= self.frames_taken > 0
 
     def fade_out(self) -> None:
         """Stop without a click, by rewriting the part of the buffer that is yet to be read."""

@@ -67,7 +67,7 @@ def _rate_and_dropouts(player: Player, duration_s: float) -> list[Result]:
     while player.busy:
         if taken := player.frames_taken:
             progress.append((now_s(), taken))
-        time.sleep(0.01)
+        player.idle()
     times_s, frames = np.array(progress).T
     measured_hz = np.polyfit(times_s - times_s[0], frames, 1)[0]
     return [

@@ -23,7 +23,7 @@ from .audio import Player, now_s
 from .hardware import Desk
 from .keys import KeyEvent
 
-POLL_S, FEEDBACK_S, EXAMPLE_DELAY_S = 0.004, 1.0, 0.6
+FEEDBACK_S, EXAMPLE_DELAY_S = 1.0, 0.6
 PACKAGE_LEAD_S = 0.25
 STEPS = {FASTER_KEY: 1, SLOWER_KEY: -1}
 
@@ -169,7 +169,7 @@ class PersonChair:
                 yield event
             yield None
             self._display.keep_alive()
-            time.sleep(POLL_S)
+            self._player.idle()
 
     def _start(self, trial: Trial, when_s: float) -> None:
         sound = self._player.loudness.render(
