@@ -9,6 +9,7 @@ from ..data.responses import Responses
 from ..data.study import Study, describe
 from ..data.time_courses import Course, transition_rows
 from ..errors import InputError
+from ..model.adaptive import AdaptiveDesign
 from ..model.held_keys import held_key_report
 from ..model.listener import ModelListener
 from ..stimuli.trials import Condition, Task, Trial
@@ -43,7 +44,15 @@ def _answers(
     study: Study, cohort: Mapping[str, ModelListener], rng: np.random.Generator
 ) -> Iterator[tuple[str, Condition, Trial, bool]]:
     conditions, trials = [*map(describe, study.conditions)], [c.trial() for c in study.conditions]
+    design = AdaptiveDesign(trials) if study.adaptive else None
     for name, listener in cohort.items():
+        if study.adaptive and design:
+            answered: list[tuple[int, bool]] = []
+            while not study.adaptive.is_done(len(answered), design.belief(answered).sd):
+                index = design.choose(answered, rng)
+                answered.append((index, rng.random() < listener.p_answer(trials[index])))
+                yield name, conditions[index], trials[index], answered[-1][1]
+            continue
         for index, different in study.order(rng):
             is_order = study.task is Task.ORDER
             trial = study.conditions[index].trial(different, rng) if is_order else trials[index]

@@ -133,11 +133,13 @@ def fit(
     observer: str | Observer = "gaussian",
     seed: int = 0,
     draws: int = 1000,
+    rough: bool = False,
 ) -> Fit:
     """Sample the hierarchical posterior. Check `converged` and `findings` before using it.
 
     `data` is a dataset folder, a trial table, a DataFrame or several of them. Each of four chains
-    takes `draws`; up to two more attempts take more.
+    takes `draws`; up to two more attempts take more. With `rough` they stop at R-hat ≤ 1.05 and
+    ESS ≥ 100, which serves in simulations but does not count as `converged`.
     """
     observer, plan = get_observer(observer), sampling.attempts(draws)
     responses = data if isinstance(data, Responses) else read_for_fit(data)
@@ -152,7 +154,7 @@ def fit(
 
     log.info("Sampling. The first fit on a computer compiles for about half a minute.")
     model = likelihood.build_model()
-    trace, convergence = sampling.sample(likelihood, model, plan, seed)
+    trace, convergence = sampling.sample(likelihood, model, plan, seed, rough)
     settings = {
         "data": responses.source,
         "observer": observer.name,

@@ -15,10 +15,10 @@ from ..stimuli.tones import ToneSequence
 from ..stimuli.trials import Task, Trial
 
 # Group medians for Snyder, Carter, Hannon and Alain's (2009) listeners, from
-# benchmarks/real_listeners.py.
+# benchmarks/forecast.py.
 FITTED = {
-    GAUSSIAN: {"sigma": 65.0, "alpha": 0.061, "lapse": 0.03},
-    FADING: {"sigma": 37.0, "memory_s": 0.3, "alpha": 0.005, "lapse": 0.03, "hold_s": 0.6},
+    GAUSSIAN: {"sigma": 65.0, "alpha": 0.061, "lapse": 0.029},
+    FADING: {"sigma": 34.0, "memory_s": 0.28, "alpha": 0.0044, "lapse": 0.024, "hold_s": 0.64},
 }
 SEPARATIONS_ST = (3, 3), (3, 9), (9, 3), (9, 9), (15, 15)
 TEMPI_S = [0.06, 0.08, 0.1, 0.12, 0.15]

@@ -75,7 +75,7 @@ class Predictive:
 
     def layout(self, task: str) -> Layout:
         own = self.frame.loc[self.frame.task == task, self.condition_columns].drop_duplicates()
-        varying = [name for name in own if own[name].nunique(dropna=False) > 1]
+        varying = _telling_apart(own)
         numeric = [
             name for name in varying if own[name].dtype.kind in "if" and own[name].notna().all()
         ]
@@ -98,6 +98,16 @@ class Predictive:
         others = [name for name in varying if name == "different"]
         x_names = [name for name in varying if name not in others]
         return Layout(x_names or ["task"], [], others, is_curve=False)
+
+
+def _telling_apart(conditions: pd.DataFrame) -> list[str]:
+    """The varying columns, less those that the others imply, as where several studies meet."""
+    kept = [name for name in conditions if conditions[name].nunique(dropna=False) > 1]
+    for name in kept[::-1]:
+        others = [other for other in kept if other != name]
+        if others and name != "time_s" and not conditions.duplicated(others).any():
+            kept = others
+    return kept
 
 
 def predict_answers(likelihood: Likelihood, scaled: Floats, rng: np.random.Generator) -> Predictive:

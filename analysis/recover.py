@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..data.adaptive_settings import AdaptiveSettings
 from ..data.responses import GROUP
 from ..data.results import Provenance
 from ..data.study import Study
@@ -41,6 +42,7 @@ class CohortJob(NamedTuple):
     centres: Mapping[str, float] | None
     draws: int
     seed: tuple[int, int]
+    rough: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -197,6 +199,11 @@ def coverage(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _with_trials(study: Study, factor: float) -> Study:
+    if study.adaptive and factor != 1:
+        fixed_length = AdaptiveSettings(
+            max_trials=max(1, round(study.adaptive.max_trials * factor))
+        )
+        return replace(study, adaptive=fixed_length)
     multiple = 2 if study.task is Task.ORDER else 1
     return replace(study, repeats=multiple * max(1, round(study.repeats * factor / multiple)))
 
@@ -211,7 +218,7 @@ def _simulate_and_fit(job: CohortJob) -> dict[str, list[Any]]:
     )
     cohort = draw_cohort(job.observer, tasks, job.n_listeners, centres, rng, spread)
     responses = simulated_responses(job.study, cohort, rng)
-    result = fit(responses, job.observer, int(rng.integers(2**31)), job.draws)
+    result = fit(responses, job.observer, int(rng.integers(2**31)), job.draws, job.rough)
 
     group = pd.DataFrame(
         {"participant": GROUP, "parameter": centres.keys(), "value": centres.values()}

@@ -5,8 +5,9 @@ the same 72 trials. To save time, the 160 fits are held to the rough standard of
 """
 
 import numpy as np
+from forecast import fitted, new_listeners, predictors_of
 from measure import markdown
-from real_listeners import TRIALS, fitted_group, new_listeners, predictors_of
+from real_listeners import TRIALS
 from scipy.special import expit
 
 from unbraid.analysis.cells import pool
@@ -19,7 +20,7 @@ N_DATASETS = 10
 def generators(cells, rng):
     """For each model, a function that gives a new group's probabilities by cell."""
     for predictor in predictors_of(cells):
-        group = fitted_group(predictor)
+        group = fitted(predictor)[:2]
         yield predictor.name, lambda p=predictor, group=group: new_listeners(p, *group, rng)
     # Rates that follow the real ones would be the logistic model's too, so these are arbitrary.
     condition, listener = cells.frame.condition, cells.frame.listener

@@ -18,6 +18,7 @@ from ..stimuli.paradigms import PARADIGMS, Paradigm
 from ..stimuli.quantities import Settings
 from ..stimuli.synthesis import SoundSettings, check_playable
 from ..stimuli.trials import Condition, Task, Trial
+from .adaptive_settings import MAX_CANDIDATES, AdaptiveSettings
 from .sitting_settings import SittingSettings
 from .text import decode, read_bytes
 from .wording import Wording
@@ -37,6 +38,7 @@ class _StudyFile(Settings):
     sitting: dict[str, Any] = Field(default_factory=dict)
     easy: dict[str, dict[str, Any]] = Field(default_factory=dict)
     text: dict[str, Any] = Field(default_factory=dict)
+    adaptive: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class Study:
     sitting: SittingSettings
     easy: tuple[Paradigm, ...]
     wording: Wording
+    adaptive: AdaptiveSettings | None = None
 
     @property
     def task(self) -> Task:
@@ -65,7 +68,8 @@ class Study:
             (type(each).__name__, sorted(describe(each).items()))
             for each in (*self.conditions, *self.easy)
         ]
-        sections = [each.model_dump() for each in (self.sound, self.sitting, self.wording)]
+        given = self.sound, self.sitting, self.wording, self.adaptive
+        sections = [each.model_dump() for each in given if each]
         meaning = self.name, conditions, self.repeats, sections
         return hashlib.sha256(repr(meaning).encode()).hexdigest()
 
@@ -135,7 +139,23 @@ def parse_study(text: str) -> Study:
     with located("[text]"):
         wording = Wording.for_paradigm(conditions[0], _lower_keys(file.text))
     easy = _easy(_lower_keys(file.easy), conditions[0], sound)
-    return Study(file.name.strip(), conditions, file.repeats, sound, text, sitting, easy, wording)
+    adaptive = _adaptive(file, conditions)
+    return Study(
+        file.name.strip(), conditions, file.repeats, sound, text, sitting, easy, wording, adaptive
+    )
+
+
+def _adaptive(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> AdaptiveSettings | None:
+    if file.adaptive is None:
+        return None
+    with located("[adaptive]"):
+        if conditions[0].task is not Task.STREAM_REPORT:
+            raise InputError("only reports of one or two streams can be adaptive.")
+        if len(conditions) > MAX_CANDIDATES:
+            raise InputError(f"{len(conditions):,} conditions pass the limit of {MAX_CANDIDATES}.")
+        if "repeats" in file.model_fields_set:
+            raise InputError("max_trials sets this study's length. Remove repeats.")
+        return AdaptiveSettings.checked(_lower_keys(file.adaptive))
 
 
 def _easy(

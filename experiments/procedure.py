@@ -5,8 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
+from ..data.adaptive_settings import AdaptiveSettings
 from ..data.records import TrialRecord
-from ..data.study import Study
+from ..data.study import Study, describe
 from ..stimuli.paradigms import Paradigm
 from ..stimuli.trials import Task, Trial
 
@@ -48,5 +49,30 @@ class FixedOrder:
         return condition, self._without_chance[index]
 
 
+class Adaptive:
+    """The condition that is expected to tell most about σ and α."""
+
+    def __init__(self, study: Study, settings: AdaptiveSettings, seed: int) -> None:
+        # Imported here, so that other sittings never wait for the compiler.
+        from ..model.adaptive import AdaptiveDesign
+
+        self._conditions, self._settings, self._seed = study.conditions, settings, seed
+        self._trials = [condition.trial() for condition in study.conditions]
+        self._index = {frozenset(describe(c).items()): at for at, c in enumerate(study.conditions)}
+        self._design = AdaptiveDesign(self._trials)
+        self.n_trials = settings.max_trials
+
+    def next_trial(self, finished: Sequence[TrialRecord]) -> tuple[Paradigm, Trial] | None:
+        answered = [
+            (self._index[frozenset(record.condition.items())], record.response == "two")
+            for record in finished
+            if record.response
+        ]
+        if self._settings.is_done(len(finished), self._design.belief(answered).sd):
+            return None
+        index = self._design.choose(answered, np.random.default_rng([self._seed, len(finished)]))
+        return self._conditions[index], self._trials[index]
+
+
 def procedure_for(study: Study, seed: int) -> Procedure:
-    return FixedOrder(study, seed)
+    return Adaptive(study, study.adaptive, seed) if study.adaptive else FixedOrder(study, seed)

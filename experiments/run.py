@@ -20,6 +20,7 @@ from ..stimuli.trials import Task
 from .builtin import load_study
 from .loop import Summary, sit
 from .loudness import Loudness
+from .procedure import procedure_for
 from .rig_settings import Rig
 from .schedule import derived_seed
 
@@ -68,6 +69,7 @@ def _run_person(dataset: Dataset, study: Study, visit: Visit, rig: Rig) -> Summa
         raise InputError("name the sound device with --device. `unbraid check` lists them.")
     device, loudness = find_device(name), Loudness(calibration, rig.ceiling_db_spl)
     _check_levels(study, loudness)
+    procedure_for(study, visit.seed)  # builds any prediction table before the window opens
     _announce(study, loudness, device.name)
     with (
         open_logbook(dataset, study, visit) as logbook,

@@ -78,8 +78,10 @@ def _figure(
         axes.set_title(literal(title), fontsize=10)
         if not layout.is_curve:
             names = [
-                literal(", ".join(f"{v:g}" if isinstance(v, float) else str(v) for v in row))
-                for row in places[layout.x].itertuples(index=False)
+                literal(
+                    ", ".join(f"{v:g}" if isinstance(v, float) else str(v) for v in row.dropna())
+                )
+                for _, row in places[layout.x].iterrows()
             ]
             crowded = sum(map(len, names)) > 9 * size_in[0]
             axes.set_xticks(places.x, names, rotation=90 * crowded, fontsize=8)

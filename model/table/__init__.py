@@ -1,19 +1,25 @@
 """The prediction table: the filter's answers as a smooth function that NUTS can differentiate."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ...parallel import track
+from ...parallel import not_in_a_job, track
 from ...stimuli.tones import Floats, Ints
 from ..observers import Observer
 from ..questions import Question
 from . import spline
 from .cache import cached_surface
 from .families import find_families
+from .surface import MANY_AXES, MANY_FAMILIES, STRICT
+
+log = logging.getLogger(__name__)
+log.addFilter(not_in_a_job)
 
 TABLE_TOLERANCE = 0.015
+FEW_FAMILIES = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +36,14 @@ class PredictionTable:
 
 def tabulate(questions: Sequence[Question], observer: Observer) -> PredictionTable:
     families = find_families(questions, observer.scales_with)
-    few = len(families) < 4
+    few = len(families) <= FEW_FAMILIES
+    standard = MANY_AXES if len(observer.link_parameters) > 1 else STRICT if few else MANY_FAMILIES
+    if not few:
+        log.info(
+            "The sounds need %d tables. Any that are not cached take seconds each.", len(families)
+        )
     surfaces = [
-        cached_surface(family, observer, show_progress=few)
+        cached_surface(family, observer, standard, show_progress=few)
         for family in track(families, None if few else "Tabulating")
     ]
     pooled = spline.joined([spline.through(*surface[:3]) for surface in surfaces])

@@ -14,7 +14,7 @@ import platformdirs
 from ..observers import Observer
 from ..questions import fingerprint
 from .families import Family
-from .surface import Domain, Surface, build_surface
+from .surface import Domain, Standard, Surface, build_surface
 
 log = logging.getLogger(__name__)
 
@@ -24,14 +24,16 @@ def cache_folder() -> Path:
     return Path(os.environ.get("UNBRAID_CACHE") or platformdirs.user_cache_dir("unbraid"))
 
 
-def cached_surface(family: Family, observer: Observer, show_progress: bool) -> Surface:
-    path = cache_folder() / f"{_key(family, observer)}.npz"
+def cached_surface(
+    family: Family, observer: Observer, standard: Standard, show_progress: bool
+) -> Surface:
+    path = cache_folder() / f"{_key(family, observer, standard)}.npz"
     try:
         # The archive's checksums expose damage, which is then built over.
         with path.open("rb") as file, np.load(file) as stored:
             return Surface(*(stored[name] for name in Surface._fields))
     except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
-        surface = build_surface(family, observer, show_progress)
+        surface = build_surface(family, observer, standard, show_progress)
 
     unfinished = path.with_name(f"{uuid.uuid4().hex}.unfinished.npz")
     try:
@@ -43,10 +45,10 @@ def cached_surface(family: Family, observer: Observer, show_progress: bool) -> S
     return surface
 
 
-def _key(family: Family, observer: Observer) -> str:
+def _key(family: Family, observer: Observer, standard: Standard) -> str:
     digest = hashlib.sha256(_code_hash())
     digest.update(fingerprint(family.intervals))
-    digest.update(repr((family.queries, Domain.of(family, observer))).encode())
+    digest.update(repr((family.queries, Domain.of(family, observer), standard)).encode())
     # The link is keyed by what it computes, so that editing one in a notebook is noticed too.
     rng = np.random.default_rng(0)
     for _ in range(16):

@@ -28,6 +28,8 @@ class Standard(NamedTuple):
 
 # At a sharp bend, halving a step only halves the error, so the second figure is strict.
 STRICT = Standard(0.003, 0.014, 0.004, 5)
+# With many families each serves few trials, and their independent errors average out.
+MANY_FAMILIES = Standard(0.005, 0.022, 0.004, 5)
 # A further link parameter multiplies the nodes by over ten.
 MANY_AXES = Standard(0.005, 0.06, 0.008, 2)
 N_CHECKS = 6
@@ -66,10 +68,12 @@ class Domain:
         return cls(tuple(first.tolist()), tuple(last.tolist()), tuple(step.tolist()))
 
 
-def build_surface(family: Family, observer: Observer, show_progress: bool) -> Surface:
+def build_surface(
+    family: Family, observer: Observer, standard: Standard, show_progress: bool
+) -> Surface:
     """Run the filter on a lattice, halving its steps until the spline agrees with fresh runs."""
-    lattice = _Lattice(family, observer, "Tabulating" if show_progress else None)
-    standard, axes = lattice.standard, range(len(observer.link_parameters))
+    lattice = _Lattice(family, observer, standard, "Tabulating" if show_progress else None)
+    axes = range(len(observer.link_parameters))
     for _ in range(standard.n_halvings):
         refined = [lattice.halve(axis, standard.with_every_other_node) for axis in axes]
         if not any(refined):
@@ -82,9 +86,11 @@ def build_surface(family: Family, observer: Observer, show_progress: bool) -> Su
 
 
 class _Lattice:
-    def __init__(self, family: Family, observer: Observer, description: str | None) -> None:
+    def __init__(
+        self, family: Family, observer: Observer, standard: Standard, description: str | None
+    ) -> None:
         self.family, self.observer, self.description = family, observer, description
-        self.standard = STRICT if len(observer.link_parameters) == 1 else MANY_AXES
+        self.standard = standard
         self.rng = np.random.default_rng(0)
         domain = Domain.of(family, observer)
         *self.axes, self.log_alphas = (
