@@ -57,6 +57,14 @@ def test_tones_are_found_in_noise(noise):
     assert not events.is_clean
 
 
+def test_a_fast_sequence_that_fills_the_noise_is_not_taken_for_background():
+    tones = Galloping(df_st=9, soa_s=0.1, n_cycles=8).as_pattern().tones()
+    clean = synthesise(tones).samples
+    found = find_events(sound(clean + hiss(clean), 48_000)).tones
+    assert found.pitch_st == pytest.approx(tones.pitch_st, abs=0.2)
+    assert found.onset_s == pytest.approx(tones.onset_s, abs=0.01)
+
+
 def test_a_harmonic_sound_is_one_event_at_its_fundamental():
     found = find_events(sound(buzz(110, [(0.5, 1)]) + buzz(165, [(1.2, 1.7)]))).tones
     assert_same(found, ToneSequence.of([0.5, 1.2], 0.5, [110, 165]))

@@ -52,7 +52,7 @@ def find_events(sound: Sound) -> Events:
     check_sound(sound)
     noise, loudest = _noise(sound)
     if noise > loudest * 10 ** (BACKGROUND_DB / 10):
-        events = foreground(sound)
+        events = _with_repeated_tones(foreground(sound), sound)
         bursts = [burst for burst in find_bursts(events) if _stands_out(burst, events, sound)]
     else:
         events, bursts = sound, find_bursts(sound, noise)
@@ -85,6 +85,21 @@ def _noise(sound: Sound) -> tuple[float, float]:
     is_noisy = np.median(middles) > top * 10 ** (CLEAN_DB / 10)
     scale = 1 / (1.5 * transform.hop**2)
     return float(is_noisy * np.median(floors) * scale), float(loudest * scale)
+
+
+def _with_repeated_tones(events: Sound, sound: Sound) -> Sound:
+    """Take back from the background a tone that repeats so often that it passed for steady."""
+    transform = Transform(sound.sample_rate_hz)
+    restored = events.samples.copy()
+    for block in transform.blocks(len(sound.samples)):
+        mixed, kept = (transform.forward(each.samples[block.read]) for each in (sound, events))
+        cells = power(mixed).mean(axis=0)
+        usual, floor = cells.mean(axis=0), np.quantile(cells, 0.2, axis=0) / -np.log(0.8)
+        is_narrow = ndimage.maximum_filter1d(usual > 4 * ndimage.median_filter(usual, 21), 3)
+        gain = np.maximum(1 - 4 * floor / (cells + 1e-30), 0).astype(np.float32)
+        regained = (mixed - kept) * gain * (is_narrow & (usual > 4 * floor))
+        restored[block.read][block.keep] += transform.inverse(regained, block.n_samples)[block.keep]
+    return Sound(restored, sound.sample_rate_hz)
 
 
 def _stands_out(burst: Burst, events: Sound, sound: Sound) -> bool:
