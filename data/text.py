@@ -3,7 +3,7 @@
 import unicodedata
 from pathlib import Path
 
-import charset_normalizer
+from bs4.dammit import UnicodeDammit
 
 from ..errors import InputError
 
@@ -19,9 +19,7 @@ def read_bytes(path: Path, limit_mb: int) -> bytes:
 
 def decode(content: bytes) -> str:
     """Text as Excel, Windows or an editor saves it."""
-    match = charset_normalizer.from_bytes(
-        content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0, enable_fallback=True
-    ).best()
-    if match is None or "\0" in str(match):
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise InputError("this is not a text file. Save it as UTF-8.")
-    return unicodedata.normalize("NFC", str(match))
+    return unicodedata.normalize("NFC", text)

@@ -1,3 +1,5 @@
+import unicodedata
+
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 from unbraid.analysis.cells import pool
 from unbraid.data.responses import read_responses
 from unbraid.data.tables import read_table, write_table
+from unbraid.data.text import decode
 from unbraid.data.tone_tables import read_tones
 from unbraid.errors import InputError
 
@@ -163,3 +166,9 @@ def test_text_never_becomes_a_formula_and_reads_back(tmp_path):
     write_table(pd.DataFrame({"participant": ids, "value": -1.5}), tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text().splitlines()[1] == "'=1+1,-1.5"
     assert read_table(tmp_path / "t.csv", ["participant"]).cells.participant.tolist() == ids
+
+
+@given(st.text(st.characters(categories=["Lo", "Ll"]), min_size=1, max_size=6))
+def test_utf8_in_any_script_is_never_taken_for_another_encoding(name):
+    text = unicodedata.normalize("NFC", TRIALS.replace("Zoë", name))
+    assert decode(text.encode()) == text
