@@ -6,7 +6,9 @@ import logging
 import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,8 @@ from ..parallel import n_threads, single_threaded, track
 
 log = logging.getLogger(__name__)
 
+MAX_IN_FLIGHT = 128
+
 
 def run_jobs[J](
     work: Callable[[J], Any],
@@ -25,11 +29,13 @@ def run_jobs[J](
     key: str,
     description: str,
     scheduler: str | None = None,
+    pack: Callable[[J], J] = lambda job: job,
 ) -> list[Any]:
     """`work(job)` for each job, in order. Results must be JSON, and depend on the job alone.
 
     `key` must cover every input and setting. Each result is saved under it as it arrives, so the
-    same call after an interruption runs only the rest. Workers need unbraid, but no shared disk.
+    same call after an interruption runs only the rest. Workers need unbraid, but no shared disk:
+    `pack` loads the files that a job names, just before it is sent to a cluster.
     """
     name = hashlib.sha256(_code_hash() + f"{key} {len(jobs)}".encode()).hexdigest()
     folder = cache_folder() / "jobs" / name
@@ -38,7 +44,7 @@ def run_jobs[J](
     if results:
         log.info("Resuming: %d of %d jobs were finished earlier.", len(results), len(jobs))
     pending = {index: job for index, job in enumerate(jobs) if index not in results}
-    arriving = _on_cluster(work, pending, scheduler) if scheduler else _locally(work, pending)
+    arriving = _on_cluster(work, pending, scheduler, pack) if scheduler else _locally(work, pending)
     for index, text in track(arriving, description, len(pending)):
         folder.mkdir(parents=True, exist_ok=True)  # the same batch may have ended elsewhere
         unfinished = folder / f"{uuid.uuid4().hex}.unfinished"
@@ -74,11 +80,16 @@ def _locally[J](work: Callable[[J], Any], jobs: Mapping[int, J]) -> Iterator[tup
     pool = joblib.Parallel(
         n_workers, return_as="generator_unordered", batch_size=1, max_nbytes=None
     )
-    yield from pool(joblib.delayed(_run)(work, *each, _code_hash()) for each in jobs.items())
+    try:
+        yield from pool(joblib.delayed(_run)(work, *each, _code_hash()) for each in jobs.items())
+    except BrokenProcessPool:
+        raise OSError(
+            "a worker was killed, perhaps for want of memory. Run the same command to go on."
+        ) from None
 
 
 def _on_cluster[J](
-    work: Callable[[J], Any], jobs: Mapping[int, J], scheduler: str
+    work: Callable[[J], Any], jobs: Mapping[int, J], scheduler: str, pack: Callable[[J], J]
 ) -> Iterator[tuple[int, str]]:
     from distributed import Client, as_completed
 
@@ -88,11 +99,14 @@ def _on_cluster[J](
         raise InputError(f"no Dask scheduler answers at {scheduler} ({error}).") from None
     with client:
         log.info("Connected to %d worker(s).", len(client.nthreads()))
-        futures = [
-            client.submit(_run, work, *each, _code_hash(), pure=False) for each in jobs.items()
-        ]
-        for _, result in as_completed(futures, loop=client.loop, with_results=True):
-            yield result
+        waiting = (
+            client.submit(_run, work, index, pack(job), _code_hash(), pure=False)
+            for index, job in jobs.items()
+        )
+        running = as_completed([*islice(waiting, MAX_IN_FLIGHT)], loop=client.loop)
+        for future in running:
+            yield future.result()
+            running.update(islice(waiting, 1))
 
 
 @cache

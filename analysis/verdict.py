@@ -38,6 +38,7 @@ def judge(
         _convergence(convergence),
         *_misfit(predictive),
         *design_findings(likelihood, np.median(scaled, axis=0)),
+        *_unused_cues(likelihood),
         *_edges(likelihood, scaled),
         _table(likelihood, np.median(scaled, axis=0)),
     ]
@@ -107,6 +108,16 @@ def _misfit(predictive: Predictive) -> Iterator[Finding]:
             yield Finding("misfit", "caution", title, text, misfit.places)
         else:
             yield Finding("misfit", "ok", f"No misfit found in the {task} trials", text)
+
+
+def _unused_cues(likelihood: Likelihood) -> Iterator[Finding]:
+    for cue in "azimuth_deg", "level_db":
+        asked = (
+            each.tones.cue(cue)[min(map(min, each.groups)) :] for each in likelihood.cells.questions
+        )
+        if any(np.ptp(values) > 0 for values in asked):
+            text = "The fit uses pitch alone, so any effect of that cue is absorbed by σ and α."
+            yield Finding("design", "caution", f"The tones also differ in {cue}", text)
 
 
 def _edges(likelihood: Likelihood, scaled: Floats) -> list[Finding]:

@@ -8,7 +8,14 @@ import pandas as pd
 
 from ..errors import InputError
 from .held_reports import read_held_reports
-from .responses import KNOWN_COLUMNS, NoAnswersError, Responses, Source, read_responses
+from .responses import (
+    KNOWN_COLUMNS,
+    NoAnswersError,
+    Responses,
+    Source,
+    read_responses,
+    refuse_lookalike_ids,
+)
 from .tables import column_name, read_table
 from .time_courses import SAMPLE_COLUMNS, Course, sampled_courses, transition_rows
 
@@ -48,7 +55,9 @@ def read_for_fit(
     except NoAnswersError:
         if not parts:
             raise
-    return _merged(parts)
+    responses = _merged(parts)
+    refuse_lookalike_ids(responses.rows.participant, responses.source)
+    return responses
 
 
 def _from_courses(

@@ -89,7 +89,7 @@ def read_responses(
             " ".join([f"{', '.join(names)}: no row has an answer.", *reader.notes])
         )
     rows = pd.concat(reader.parts, ignore_index=True)
-    _refuse_lookalike_ids(rows.participant, ", ".join(names))
+    refuse_lookalike_ids(rows.participant, ", ".join(names))
     return Responses(
         rows,
         tuple(reader.condition_columns),
@@ -120,7 +120,7 @@ class _Reader:
         self._seen[identity] = table.source
         self._account_for(table)
         self.simulated |= run.simulated if run else _marked_simulated(table)
-        participant = run.participant if run else table.convert("participant", _participant_id)
+        participant = run.participant if run else table.convert("participant", participant_id)
 
         tasks, recorded = read_tasks(table), table.filled("tones_file")
         unanswered = []
@@ -161,7 +161,7 @@ def _marked_simulated(table: Table) -> bool:
     return "simulated" in table and any(table.cells.simulated.str.lower().isin({"1", "true"}))
 
 
-def _participant_id(text: str) -> str:
+def participant_id(text: str) -> str:
     if text == GROUP:
         raise InputError(f"'{GROUP}' names the population in results. Rename this participant.")
     if text.lower() in {"nan", "n/a", "#n/a"}:
@@ -169,7 +169,7 @@ def _participant_id(text: str) -> str:
     return text
 
 
-def _refuse_lookalike_ids(participants: pd.Series, source: str) -> None:
+def refuse_lookalike_ids(participants: pd.Series, source: str) -> None:
     ids = participants.drop_duplicates()
     twins = ids[ids.str.casefold().duplicated(keep=False)].sort_values(key=lambda s: s.str.lower())
     if len(twins):

@@ -14,7 +14,7 @@ from ..stimuli.quantities import Finite, Semitones, ToneSeconds
 from ..stimuli.tones import Floats, ToneSequence
 from ..stimuli.trials import Condition, Task, Trial
 from .levels import read_levels
-from .responses import Responses
+from .responses import Responses, participant_id
 from .tables import Table
 
 STEP_S = 0.24
@@ -120,7 +120,8 @@ def sampled_courses(
             f"{table.source}: the tempo is missing. Add a soa_s column, or give --soa-s."
         )
 
-    samples = pd.DataFrame({name: table.convert(name, str) for name in ("participant", "trial")})
+    samples = table.convert("participant", participant_id).to_frame()
+    samples["trial"] = table.convert("trial", str)
     samples["time_s"] = table.numbers(clock, Annotated[Finite, Field(ge=0, le=1200)])
     samples["is_two"] = table.numbers("two_streams", Annotated[int, Field(ge=0, le=1)])
     samples["pattern"] = table.convert("pattern", str.upper) if "pattern" in table else "ABA_"

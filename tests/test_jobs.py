@@ -52,7 +52,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, tmp_path
             os.kill(os.getpid(), signal.SIGKILL)
         return number**2
 
-    assert run_jobs(square, range(12), "b", "", address) == [number**2 for number in range(12)]
+    assert run_jobs(square, range(150), "b", "", address) == [number**2 for number in range(150)]
     assert sorted(worker.poll() or 0 for worker in workers) == [-signal.SIGKILL, 0]
 
 

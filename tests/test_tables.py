@@ -27,7 +27,11 @@ def saved(tmp_path):
 
 
 def content(source, **options):
-    return read_responses(source, **options).rows.drop(columns=["trial", "task"]).to_dict("list")
+    return (
+        read_responses(source, **options)
+        .rows.drop(columns=["trial", "task", "study_name"])
+        .to_dict("list")
+    )
 
 
 EXPECTED = {

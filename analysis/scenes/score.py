@@ -19,8 +19,6 @@ from .metrics import best_correlation, ideal_streams, match, patterns
 log = logging.getLogger(__name__)
 
 REFERENCES = ("mixture", "ideal")
-# A cluster's workers share no disk, so the sounds travel with the jobs, this many at a time.
-CLUSTER_BATCH = 128
 DECIMALS = 4
 
 
@@ -57,12 +55,9 @@ def score(
     for note in scene_set.notes:
         log.warning("%s", note)
     work = partial(_score_stored, methods=methods, seed=seed)
-    rows: list[dict[str, Any]] = []
-    size = CLUSTER_BATCH if scheduler else len(scene_set.scenes)
-    for at, batch in enumerate(itertools.batched(scene_set.scenes, size)):
-        jobs = [scene.packed() if scheduler else scene for scene in batch]
-        key = f"score {scene_set.sha256} {methods} {seed} {at * size}"
-        rows += itertools.chain(*run_jobs(work, jobs, key, "Scoring", scheduler))
+    key = f"score {scene_set.sha256} {methods} {seed}"
+    results = run_jobs(work, scene_set.scenes, key, "Scoring", scheduler, StoredScene.packed)
+    rows = list(itertools.chain(*results))
     return Scores(pd.DataFrame(rows).astype({"n_inferred": "Int64"}), scene_set, methods, seed)
 
 

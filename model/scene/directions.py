@@ -42,7 +42,7 @@ class Directions:
 
     @classmethod
     def of_sphere(cls, frequency_hz: Floats, step_deg: float, bass: float = 0.0) -> "Directions":
-        """`bass` lengthens the delay at low frequencies, by a half on a real head (Kuhn 1977)."""
+        """`bass` lengthens the delay at low frequencies, by a half on a real head."""
         azimuths_deg = np.arange(-90, 90 + step_deg / 2, step_deg, dtype=np.float64)
         delay_s = -np.diff(ear_delays_s(azimuths_deg)) * (
             1 + bass / (1 + (frequency_hz / 1200) ** 4)
