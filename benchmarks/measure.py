@@ -3,12 +3,14 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 SHARED = Path(__file__).parents[2] / "shared"
 UNBRAID = Path(sys.executable).with_name("unbraid")
+POSTERIOR = "import sys; from unbraid.analysis.fit import fit; assert fit(sys.argv[1]).converged"
 
 
 class Cost(NamedTuple):
@@ -28,6 +30,12 @@ def run(*command, **environment):
     if status:
         raise RuntimeError(f"{command} failed")
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def posterior(data):
+    """The cost of a converged posterior, from starting Python, with an empty table cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        return run(sys.executable, "-c", POSTERIOR, data, UNBRAID_CACHE=cache)
 
 
 def markdown(rows):
