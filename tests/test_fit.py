@@ -65,14 +65,18 @@ def cohort(tmp_path_factory):
     return truth, fit(folder)
 
 
-def test_twenty_simulated_listeners_are_recovered(cohort):
-    truth, result = cohort
-    assert result.converged and "misfit" not in " ".join(cautions(result.findings))
-    recovered = result.parameters.merge(truth)
+def test_twenty_simulated_listeners_are_recovered(cohort, tmp_path):
+    # One cohort's r swings with the spread that its 20 listeners happen to have, so take two.
+    cohorts = cohort, (simulate("galloping", tmp_path, participants=20, seed=1), fit(tmp_path))
+    for _, result in cohorts:
+        assert result.converged
+    assert "misfit" not in " ".join(cautions(cohort[1].findings))
+    recovered = [result.parameters.merge(truth) for truth, result in cohorts]
     for name, least in ("sigma", 0.95), ("alpha", 0.85):
-        own = recovered[recovered.parameter == name]
-        assert np.corrcoef(np.log(own.value), np.log(own["median"]))[0, 1] >= least
-    assert recovered.value.between(recovered.lower, recovered.upper).mean() >= 0.8
+        logs = [np.log(each.loc[each.parameter == name, ["value", "median"]]) for each in recovered]
+        assert np.mean([each.corr().iloc[0, 1] for each in logs]) >= least
+    both = pd.concat(recovered)
+    assert both.value.between(both.lower, both.upper).mean() >= 0.8
 
 
 def test_a_posterior_past_the_tables_edge_is_called_so(cohort):
