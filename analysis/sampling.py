@@ -70,7 +70,7 @@ def attempts(draws: int) -> list[Attempt]:
     return [
         Attempt(draws, 600, 0.9, "low_rank"),
         Attempt(3 * draws, 1000, 0.97, "diag"),
-        Attempt(6 * draws, 2000, 0.995, "low_rank"),
+        Attempt(6 * draws, 2000, 0.995, "diag"),
     ]
 
 
@@ -87,7 +87,8 @@ def sample(
         if number == 2 and not diverged:
             # Smaller steps cure divergences. Without any, they would only slow the longer run.
             attempt = replace(attempt, target_accept=plan[0].target_accept)
-        nuts.model.set_data("centring", centring(predictor, posterior))
+        # Divergences mostly come from the funnel that centred coordinates have at a small spread.
+        nuts.model.set_data("centring", centring(predictor, posterior) / (1 + diverged))
         trace = nuts.sample(
             **vars(attempt),
             chains=N_CHAINS,

@@ -13,8 +13,9 @@ SHARED = Path(__file__).parents[2] / "shared"
 
 
 @pytest.fixture(scope="session", autouse=True)
-def private_cache(tmp_path_factory):
+def environment(tmp_path_factory):
     os.environ["UNBRAID_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["UNBRAID_THREADS"] = "1"  # the tests themselves run side by side
 
 
 @pytest.fixture(scope="session")

@@ -38,7 +38,8 @@ def cluster(tmp_path):
             process.wait()
 
 
-def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, tmp_path):
+def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, tmp_path, monkeypatch):
+    monkeypatch.setenv("UNBRAID_THREADS", "2")
     address, workers = cluster
     study = parse_study('name="x"\nparadigm="bregman-1978"\nrepeats=20\n[stimulus]\nn_cycles=[2,5]')
     jobs = [CohortJob(study, GAUSSIAN, 3, {}, 500, (0, n)) for n in range(2)]

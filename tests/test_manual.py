@@ -62,5 +62,5 @@ def test_the_reference_has_every_command_and_option():
             max(each.opts, key=len) for each in command.params if each.opts[0].startswith("-")
         }
         assert options - {"--out", "--seed"} <= set(re.findall(r"--[a-z-]+", row)), name
-        module, function = re.findall(r"`([\w.]+)\.(\w+)`", row)[0]
+        module, function = re.findall(r"`([\w.]+)\.(\w+)`", row.split("|")[-2])[0]
         assert callable(getattr(importlib.import_module(f"unbraid.{module}"), function))
