@@ -70,10 +70,10 @@ def main():
     list(ours(cases, [100]))
     seconds = {
         "unbraid": seconds_to_target(
-            ours(cases, np.repeat([1000, 2000, 4000, 8000], N_REPEATS).tolist()), truth
+            ours(cases, np.repeat([500, 1000, 2000], N_REPEATS).tolist()), truth
         ),
         "`particles`": seconds_to_target(
-            peers(cases, np.repeat([4000, 8000, 16000], N_REPEATS).tolist()), truth
+            peers(cases, np.repeat([3000, 6000, 12000], N_REPEATS).tolist()), truth
         ),
     }
     rows = [
