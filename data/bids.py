@@ -16,7 +16,7 @@ from .durable import append_whole, replacing, write_whole
 from .results import write_json
 from .tables import write_table
 
-DATASET_FORMAT = 2
+DATASET_FORMAT = 1
 TONES_COLUMNS = "tones_file", "tones_file_2"
 MAX_LABEL = 40
 
@@ -163,16 +163,16 @@ def read_run(root: Path, events: Path) -> Run:
         if ours["Format"] > DATASET_FORMAT:
             raise InputError(f"{sidecar}: it is from a newer unbraid. Upgrade to read it.")
         subject, below = events.relative_to(root).parts[:2]
-        # Format 1 held only finished main trials, and had none of the keys read with `get`.
+        # Imported runs lack the keys that are read with `get`.
         return Run(
             subject.removeprefix("sub-"),
             events,
             tuple(ours["ConditionColumns"]),
             ours["Simulated"],
-            ours.get("Study", root.name),
+            ours["Study"],
             below.removeprefix("ses-") if below.startswith("ses-") else None,
             ours.get("Pilot", False),
-            ours.get("Ending", "finished"),
+            ours["Ending"],
             ours.get("PracticePassShare"),
             ours.get("PracticeTrials", 0),
         )

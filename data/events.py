@@ -1,7 +1,7 @@
 """Choosing the rows of a dataset that an analysis may use, and accounting for the rest."""
 
-from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -13,8 +13,7 @@ from . import bids
 from .records import Phase, Status
 from .tables import Table, read_table
 
-LEFT_OUT = "Trials left out"
-
+_LEFT_OUT = "Trials left out"
 _KNOWN = [*bids.COLUMN_MEANINGS]
 _REASONS = {
     Status.DROPOUT: "with a dropout",
@@ -31,11 +30,7 @@ _REASONS = {
 def read_events(run: bids.Run) -> Table:
     """Every row, with a valid `trial_type`, `phase` and `status`."""
     table = read_table(run.events, _KNOWN)
-    table.require("trial_type")
-    # Format 1 had neither column.
-    for column, default in ("phase", Phase.MAIN), ("status", Status.OK):
-        if column not in table:
-            table.cells[column] = default.value
+    table.require("trial_type", "phase", "status")
     for column, kind in ("trial_type", Task), ("phase", Phase), ("status", Status):
         known = [each.value for each in kind]
         for row, text in table.cells[column].drop_duplicates().items():
@@ -68,9 +63,20 @@ def analysable(
             yield run, Table(table.source, cells[kept], table.sha256, table.notes)
     if left_out:
         counts = ", ".join(f"{n:,} {reason}" for reason, n in sorted(left_out.items()))
-        notes.append(f"{LEFT_OUT} of {root.absolute().name}: {counts}.")
+        notes.append(f"{_LEFT_OUT} of {root.absolute().name}: {counts}.")
     if unfinished := [sitting for sitting, done in finished.items() if not done]:
         notes.append(f"Unfinished, and included as far as they go: {', '.join(unfinished)}.")
+
+
+def one_account(
+    notes: Iterable[str], datasets: Iterable[Path], tasks: Collection[Task]
+) -> tuple[str, ...]:
+    """The notes of readers that share `tasks`, each of which counts the others' as left out."""
+    together: list[str] = []
+    for root in datasets:
+        deque(analysable(root, tasks, together), maxlen=0)
+    others = (note for note in notes if not note.startswith(_LEFT_OUT))
+    return tuple(dict.fromkeys([*together, *others]))
 
 
 def labelling_columns(table: Table, names: Sequence[str]) -> pd.DataFrame:

@@ -2,17 +2,22 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from ..errors import InputError
+from ..stimuli.trials import Task
+from .events import one_account
 from .held_reports import read_held_reports
 from .responses import (
     KNOWN_COLUMNS,
+    ONE_ANSWER_TASKS,
     NoAnswersError,
     Responses,
     Source,
+    marked_simulated,
     read_responses,
     refuse_lookalike_ids,
 )
@@ -32,32 +37,39 @@ def read_for_fit(
     """
     sources = [data] if isinstance(data, Path | str | pd.DataFrame) else list(data)
     by = column_name(by) if by else None
-    plain, parts = [], []
+    plain, parts, datasets = [], [], []
+    notes: list[str] = []
     for source in sources:
         name = "a DataFrame" if isinstance(source, pd.DataFrame) else Path(source).name
         if isinstance(source, pd.DataFrame) or not Path(source).is_dir():
             table = read_table(source, [*KNOWN_COLUMNS, *SAMPLE_COLUMNS])
             if "two_streams" in table:
-                courses, notes = sampled_courses(table, soa_s, by)
-                parts.append(_from_courses(courses, name, table.sha256, False, notes, by))
+                courses = sampled_courses(table, soa_s, by, notes)
+                simulated = marked_simulated(table)
+                parts.append(_from_courses(courses, name, table.sha256, simulated, by))
                 continue
-        elif (held := read_held_reports(source, by)).reports:
-            courses = [
+        else:
+            datasets.append(Path(source))
+            held = read_held_reports(source, by)
+            notes += held.notes
+            if courses := [
                 Course.from_keys(
                     each.participant, each.condition, each.tones, each.times_s, each.states
                 )
                 for each in held.reports
-            ]
-            parts.append(_from_courses(courses, name, held.sha256, held.simulated, held.notes, by))
+            ]:
+                parts.append(_from_courses(courses, name, held.sha256, held.simulated, by))
         plain.append(source)
     try:
         parts += [read_responses(plain, coding, by)] if plain else []
-    except NoAnswersError:
+    except NoAnswersError as error:
         if not parts:
             raise
+        notes += error.notes
     responses = _merged(parts)
     refuse_lookalike_ids(responses.rows.participant, responses.source)
-    return responses
+    fitted = [*ONE_ANSWER_TASKS, Task.HELD_KEYS]
+    return replace(responses, notes=one_account([*notes, *responses.notes], datasets, fitted))
 
 
 def _from_courses(
@@ -65,13 +77,12 @@ def _from_courses(
     name: str,
     sha256: str,
     simulated: bool,
-    notes: Sequence[str],
     by: str | None,
 ) -> Responses:
     if not courses:
         raise InputError(f"{name}: no trial has a report.")
     rows, columns = transition_rows(courses)
-    return Responses(rows, tuple(columns), name, sha256, simulated, tuple(notes), {}, by)
+    return Responses(rows, tuple(columns), name, sha256, simulated, (), {}, by)
 
 
 def _merged(parts: list[Responses]) -> Responses:

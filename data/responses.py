@@ -37,6 +37,10 @@ type Source = Path | str | pd.DataFrame
 class NoAnswersError(InputError):
     """The data hold no answered main trial of a stream report or an order task."""
 
+    def __init__(self, source: str, notes: list[str]) -> None:
+        super().__init__(" ".join([f"{source}: no row has an answer.", *notes]))
+        self.notes = notes
+
 
 @dataclass(frozen=True, eq=False)
 class Responses:
@@ -85,9 +89,7 @@ def read_responses(
 
     names = ["a DataFrame" if isinstance(s, pd.DataFrame) else Path(s).name for s in sources]
     if not reader.parts:
-        raise NoAnswersError(
-            " ".join([f"{', '.join(names)}: no row has an answer.", *reader.notes])
-        )
+        raise NoAnswersError(", ".join(names), reader.notes)
     rows = pd.concat(reader.parts, ignore_index=True)
     refuse_lookalike_ids(rows.participant, ", ".join(names))
     return Responses(
@@ -119,7 +121,7 @@ class _Reader:
             raise InputError(f"{table.source} repeats {self._seen[identity]}. Give it only once.")
         self._seen[identity] = table.source
         self._account_for(table)
-        self.simulated |= run.simulated if run else _marked_simulated(table)
+        self.simulated |= run.simulated if run else marked_simulated(table)
         participant = run.participant if run else table.convert("participant", participant_id)
 
         tasks, recorded = read_tasks(table), table.filled("tones_file")
@@ -157,7 +159,7 @@ class _Reader:
         self.notes += table.notes
 
 
-def _marked_simulated(table: Table) -> bool:
+def marked_simulated(table: Table) -> bool:
     return "simulated" in table and any(table.cells.simulated.str.lower().isin({"1", "true"}))
 
 

@@ -1,4 +1,4 @@
-"""Held-key reports as counts of transitions between samples, and all that a fit can read."""
+"""Held-key reports as counts of transitions between samples."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -105,9 +105,9 @@ def n_trials_in(responses: Responses) -> int:
 
 
 def sampled_courses(
-    table: Table, soa_s: float | None, by: str | None
-) -> tuple[list[Course], list[str]]:
-    """The trials of a table with one row a sample, and notes on the rows left out.
+    table: Table, soa_s: float | None, by: str | None, notes: list[str]
+) -> list[Course]:
+    """The trials of a table with one row a sample. `notes` gains the rows left out.
 
     With a `period` column, each period's separation is in `PERIOD_df_st` and its clock in
     `time_in_period_s`. Only the first sequence of a trial is used, since the rest have a context.
@@ -132,10 +132,9 @@ def sampled_courses(
     if by:
         samples[by] = read_levels(table, by, None)
     used = samples.dropna(subset="df_st")
-    notes = [
-        *table.notes,
-        *[f"{table.source}: no pattern column, so ABA_."] * ("pattern" not in table),
-    ]
+    notes += table.notes
+    if "pattern" not in table:
+        notes.append(f"{table.source}: no pattern column, so ABA_.")
     if n_later := len(samples) - len(used):
         notes.append(f"{table.source}: left out {n_later:,} rows outside a trial's first sequence.")
 
@@ -157,7 +156,7 @@ def sampled_courses(
             courses.append(
                 Course(participant, condition, tones, times_s, is_two, times_s[-1], step_s)
             )
-    return courses, notes
+    return courses
 
 
 def _first_period_df_st(table: Table) -> pd.Series:

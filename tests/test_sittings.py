@@ -200,14 +200,12 @@ def test_wording_can_be_translated():
     assert parse_study(whole).sha256 == load_study("build-up").sha256
 
 
-def test_a_dataset_in_the_first_format_is_still_read(study, tmp_path):
+def test_a_dataset_from_a_newer_version_is_refused(study, tmp_path):
     run(study, "01", tmp_path / "d", simulate=True)
-    [path] = tmp_path.rglob("*_events.tsv")
-    old = events(tmp_path / "d").query("phase == 'main'").drop(columns=["phase", "status"])
-    old.to_csv(path, sep="\t", index=False)
-    ours = {"Format": 1, "ConditionColumns": ["df_st"], "Simulated": True}
-    path.with_suffix(".json").write_text(json.dumps({"Unbraid": ours}))
-    assert analyse(tmp_path / "d").reports.table.n_trials.tolist() == [10, 10]
+    [sidecar] = tmp_path.rglob("*_events.json")
+    sidecar.write_text(json.dumps({"Unbraid": {"Format": 2}}))
+    with pytest.raises(InputError, match="from a newer unbraid"):
+        analyse(tmp_path / "d")
 
 
 @given(st.text())

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sittings import edited
 
 from unbraid.analysis.cells import pool
 from unbraid.analysis.cohorts import simulated_responses
@@ -13,6 +14,7 @@ from unbraid.data.study import parse_study
 from unbraid.data.time_courses import Course, n_trials_in, transition_rows
 from unbraid.errors import InputError
 from unbraid.experiments.builtin import builtin_text
+from unbraid.experiments.run import run
 from unbraid.experiments.simulate import simulate
 from unbraid.model.listener import ModelListener
 from unbraid.model.observers import GAUSSIAN
@@ -37,6 +39,27 @@ def test_keys_and_samples_give_the_same_transitions():
         read_for_fit(samples)
     with pytest.raises(InputError, match="that time twice"):
         read_for_fit(pd.concat([samples, samples]), soa_s=0.12)
+
+
+def test_a_fit_counts_as_left_out_only_what_it_leaves_out(tmp_path):
+    data, stimulus = tmp_path / "data", {"df_st": 6, "soa_s": 0.12, "n_cycles": 4}
+    sitting = {"practice_trials": 0, "catch_trials": 2}
+    for paradigm in "build-up", "galloping":
+        run(edited(tmp_path, paradigm, 3, stimulus, sitting), "1", data, simulate=True)
+        unanswered = pd.DataFrame([stimulus]).assign(participant=2, pattern="AB", response="")
+        responses = read_for_fit([data, unanswered])
+        assert responses.notes == (
+            f"Trials left out of data: {2 * len(responses.tasks)} catch.",
+            "the DataFrame: left out 1 row (2): no answer.",
+        )
+    assert n_trials_in(responses) == 6
+
+
+def test_simulated_samples_are_marked():
+    samples = pd.DataFrame({"time_s": [0.24, 0.48], "two_streams": [0, 1]})
+    samples = samples.assign(participant="a", trial=1, df_st=6, soa_s=0.12)
+    assert not read_for_fit(samples).simulated
+    assert read_for_fit(samples.assign(simulated=True)).simulated
 
 
 def test_real_samples_use_each_trials_first_sequence(shared):

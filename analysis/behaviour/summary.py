@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...data import bids
 from ...data.adjustments import read_adjustments
-from ...data.events import LEFT_OUT, analysable
+from ...data.events import analysable, one_account
 from ...data.held_reports import read_held_reports
 from ...data.responses import NoAnswersError, Source, read_responses
 from ...data.results import Provenance
@@ -57,29 +57,26 @@ def analyse(
     if len({path.resolve() for path in datasets}) < len(datasets):
         raise InputError("a dataset is given twice. Give it only once.")
 
-    notes: list[str] = []
     tasks: dict[Path, set[str]] = {}
     digest = hashlib.sha256()
     for root in datasets:
         tasks[root] = set()
-        for _, table in analysable(root, list(Task), notes):
+        for _, table in analysable(root, list(Task), []):
             tasks[root] |= set(table.cells.trial_type)
             digest.update(table.sha256.encode())
 
     try:
         responses = read_responses(sources, coding, by)
-    except NoAnswersError:
+        notes = list(responses.notes)
+    except NoAnswersError as error:
         if not any(own & {Task.HELD_KEYS, Task.ADJUST} for own in tasks.values()):
             raise
-        responses = None
-    readers_notes = list(responses.notes) if responses else []
+        responses, notes = None, error.notes
     held = [read_held_reports(root, by) for root in datasets if Task.HELD_KEYS in tasks[root]]
-    readers_notes += [note for each in held for note in each.notes]
-    adjusted = [read_adjustments(r, readers_notes, by) for r in datasets if Task.ADJUST in tasks[r]]
+    notes += [note for each in held for note in each.notes]
+    adjusted = [read_adjustments(r, notes, by) for r in datasets if Task.ADJUST in tasks[r]]
     digest.update("".join(each.sha256 for each in held).encode())
     digest.update(responses.sha256.encode() if responses else b"")
-    # Each reader counts the other tasks' trials as left out, which here they are not.
-    notes += [note for note in readers_notes if not note.startswith(LEFT_OUT)]
 
     simulated = any(run.simulated for root in datasets for run in bids.find_runs(root))
     return Analysis(
@@ -90,6 +87,6 @@ def analyse(
         quality_table(datasets),
         ", ".join(path.absolute().name for path in paths) or "a DataFrame",
         simulated or bool(responses and responses.simulated),
-        tuple(dict.fromkeys(notes)),
+        one_account(notes, datasets, list(Task)),
         Provenance("analyse", {"answers": dict(coding or {}), "by": by}, None, digest.hexdigest()),
     )
