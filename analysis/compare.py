@@ -101,7 +101,7 @@ def compare(
     conditions are dealt at random into `folds`, and each fold is predicted from the others.
     Those refits need only R-hat ≤ 1.05 and ESS ≥ 100. With `rough`, so do the main fits.
     """
-    sampling.attempts(draws)
+    sampling.check_draws(draws)
     responses = _stream_reports(data if isinstance(data, Responses) else read_responses(data))
     announce(responses)
     cells = pool(responses)
@@ -172,9 +172,7 @@ def _fit_and_score(job: _Job) -> dict[str, Any]:
     model = predictor.build_model()
     model.set_data("n_trials", frame.n_trials.to_numpy() * ~unseen)
     model.set_data("n_yes_data", frame.n_yes.to_numpy() * ~unseen)
-    trace, convergence = sampling.sample(
-        predictor, model, sampling.attempts(job.draws), job.seed, job.rough
-    )
+    trace, convergence = sampling.sample(predictor, model, job.draws, job.seed, job.rough)
 
     posterior = trace["posterior"].to_dataset()
     posterior = posterior.isel(draw=slice(None, None, posterior.sizes["draw"] // job.draws))

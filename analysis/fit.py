@@ -138,10 +138,11 @@ def fit(
     """Sample the hierarchical posterior. Check `converged` and `findings` before using it.
 
     `data` is a dataset folder, a trial table, a DataFrame or several of them. Each of four chains
-    takes `draws`; up to two more attempts take more. With `rough` they stop at R-hat ≤ 1.05 and
+    takes `draws`, and later attempts may take more. With `rough` they stop at R-hat ≤ 1.05 and
     ESS ≥ 100, which serves in simulations but does not count as `converged`.
     """
-    observer, plan = get_observer(observer), sampling.attempts(draws)
+    observer = get_observer(observer)
+    sampling.check_draws(draws)
     responses = data if isinstance(data, Responses) else read_for_fit(data)
     cells = pool(responses)
     if responses.by and not 2 <= len(cells.levels) <= MAX_LEVELS:
@@ -154,7 +155,7 @@ def fit(
 
     log.info("Sampling. The first fit on a computer compiles for about half a minute.")
     model = likelihood.build_model()
-    trace, convergence = sampling.sample(likelihood, model, plan, seed, rough)
+    trace, convergence = sampling.sample(likelihood, model, draws, seed, rough)
     settings = {
         "data": responses.source,
         "observer": observer.name,

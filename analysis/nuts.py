@@ -4,6 +4,7 @@ nutpie's own bridge compiles wrappers for ten seconds on every run. Here all dat
 so one compiled function, cached on disk, serves every dataset and every number of listeners.
 """
 
+import ctypes
 from collections.abc import Callable
 from typing import Any
 
@@ -58,7 +59,7 @@ class Nuts:
         trace: xr.DataTree = nutpie.sample(
             from_pyfunc(
                 len(flat),
-                lambda: log_density,
+                lambda: _in_a_lasting_thread(log_density),
                 lambda *_: lambda point: {"point": point},
                 [np.dtype(float)],
                 [flat.shape],
@@ -94,6 +95,15 @@ class Nuts:
             return float(logp), gradient
 
         return log_density
+
+
+def _in_a_lasting_thread[F](function: F) -> F:
+    """Keep Python's state for the calling thread, as pybind11's `inc_ref` does.
+
+    It is otherwise made and freed at every gradient, which doubles the time of a small fit.
+    """
+    ctypes.pythonapi.PyGILState_Ensure()
+    return function
 
 
 def _without_factorials(model: pm.Model) -> Any:

@@ -141,7 +141,7 @@ def recover(
     more lie around `centres`, with fewer and more trials and listeners, for precision.
     """
     observer, centres = get_observer(observer), dict(centres or {})
-    sampling.attempts(draws)
+    sampling.check_draws(draws)
     if not 2 <= participants <= MAX_PARTICIPANTS // 2 or not 0 <= cohorts <= MAX_COHORTS:
         raise InputError(
             f"recover takes 2 to {MAX_PARTICIPANTS // 2:,} participants, and 0 to "

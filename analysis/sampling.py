@@ -2,8 +2,8 @@
 
 import logging
 import sys
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ N_CHAINS = 4
 MAX_R_HAT, MIN_ESS = 1.01, 400
 MAX_DRAWS = 20_000
 # With fewer cells, threads spend longer waiting for each other than they save.
-MIN_THREADED_CELLS = 500
+MIN_THREADED_CELLS = 100
 # Every reported variable is a monotone function of one of these, and has the same diagnostics.
 SAMPLED = "scaled", "group_centre", "group_sd", "level_shift", "change_sd", "condition_log_odds"
 
@@ -33,6 +33,7 @@ class Attempt:
     tune: int
     target_accept: float
     adaptation: str
+    centring: float = 1.0
 
 
 @dataclass(frozen=True)
@@ -47,9 +48,12 @@ class Convergence:
     n_attempts: int
 
     @property
+    def mixed(self) -> bool:
+        return self.r_hat <= MAX_R_HAT and self.ess_bulk >= MIN_ESS and self.ess_tail >= MIN_ESS
+
+    @property
     def converged(self) -> bool:
-        enough = self.ess_bulk >= MIN_ESS and self.ess_tail >= MIN_ESS
-        return self.r_hat <= MAX_R_HAT and enough and self.divergences == 0
+        return self.mixed and self.divergences == 0
 
     @property
     def roughly_converged(self) -> bool:
@@ -64,49 +68,57 @@ class Convergence:
         )
 
 
-def attempts(draws: int) -> list[Attempt]:
+def check_draws(draws: int) -> None:
     if not 10 <= draws <= MAX_DRAWS:
         raise InputError(f"draws must be 10 to {MAX_DRAWS:,}, but is {draws}.")
-    return [
-        Attempt(draws, 600, 0.9, "low_rank"),
-        Attempt(3 * draws, 1000, 0.97, "diag"),
-        Attempt(6 * draws, 2000, 0.995, "diag"),
-    ]
 
 
 def sample(
-    predictor: Predictor, model: Any, plan: Sequence[Attempt], seed: int, rough: bool = False
+    predictor: Predictor, model: Any, draws: int, seed: int, rough: bool = False
 ) -> tuple[xr.DataTree, Convergence]:
-    """Sample the predictor's PyMC `model` by each attempt of `plan`, until one converges."""
+    """Sample the predictor's PyMC `model`, trying harder until it converges or attempts run out."""
     from .nuts import Nuts
 
-    nuts = Nuts(model)
-    posterior, diverged = None, False
-    seeds = np.random.default_rng(seed).integers(1, 2**31, len(plan))
-    for number, attempt in enumerate(plan, 1):
-        if number == 2 and not diverged:
-            # Smaller steps cure divergences. Without any, they would only slow the longer run.
-            attempt = replace(attempt, target_accept=plan[0].target_accept)
-        # Divergences mostly come from the funnel that centred coordinates have at a small spread.
-        nuts.model.set_data("centring", centring(predictor, posterior) / (1 + diverged))
+    nuts, rng = Nuts(model), np.random.default_rng(seed)
+    posterior = None
+    made: list[Convergence] = []
+    for attempt in _attempts(draws, made):
+        if made:
+            log.info("Not converged yet (%s). Trying harder.", made[-1])
+        nuts.model.set_data("centring", attempt.centring * centring(predictor, posterior))
         trace = nuts.sample(
-            **vars(attempt),
+            draws=attempt.draws,
+            tune=attempt.tune,
+            target_accept=attempt.target_accept,
+            adaptation=attempt.adaptation,
             chains=N_CHAINS,
             cores=n_threads() if len(nuts.model.coords["cell"]) >= MIN_THREADED_CELLS else 1,
-            seed=int(seeds[number - 1]),
+            seed=int(rng.integers(1, 2**31)),
             progress_bar=sys.stderr.isatty() and not_in_a_job(),
         )
         posterior = trace.posterior.to_dataset()
         posterior = posterior.drop_vars([name for name in posterior if str(name).endswith("raw")])
         posterior = posterior.drop_vars("person")
         trace["posterior"] = xr.DataTree(posterior)
-        convergence = _diagnose(trace, attempt, number)
-        diverged = convergence.divergences > 0
-        if convergence.roughly_converged if rough else convergence.converged:
+        made.append(_diagnose(trace, attempt, len(made) + 1))
+        if made[-1].roughly_converged if rough else made[-1].converged:
             break
-        if number < len(plan):
-            log.info("Not converged yet (%s). Trying harder.", convergence)
-    return trace, convergence
+    return trace, made[-1]
+
+
+def _attempts(draws: int, made: Sequence[Convergence]) -> Iterator[Attempt]:
+    """Each attempt, given those `made` so far. Draws cure slow mixing, and small steps divergences.
+
+    Divergences that persist mostly come from the funnel of centred coordinates at a small spread.
+    """
+    yield Attempt(draws, 600, 0.9, "low_rank")
+    if made[-1].mixed:
+        yield Attempt(draws, 600, 0.97, "low_rank")
+    if made[-1].divergences:
+        yield Attempt(3 * draws, 1000, 0.97, "diag", centring=0.5)
+    else:
+        yield Attempt(3 * draws, 1000, 0.9, "diag")
+    yield Attempt(6 * draws, 2000, 0.995, "diag", centring=0.5 if made[-1].divergences else 1.0)
 
 
 def diagnostics(draws: Floats) -> tuple[Floats, Floats, Floats]:

@@ -20,8 +20,7 @@ from unbraid.model.observers import OBSERVERS
 
 def fitted(predictor):
     """Draws of the group's centre, its spread and its listeners."""
-    plan = sampling.attempts(1000)
-    trace, convergence = sampling.sample(predictor, predictor.build_model(), plan, 0, rough=True)
+    trace, convergence = sampling.sample(predictor, predictor.build_model(), 1000, 0, rough=True)
     assert convergence.roughly_converged
     names = "group_centre", "group_sd", "scaled"
     return [np.concatenate(trace["posterior"][name].data) for name in names]

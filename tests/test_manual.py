@@ -55,12 +55,12 @@ def test_links_lead_somewhere():
 
 
 def test_the_reference_has_every_command_and_option():
-    reference = (CHECKOUT / "docs/reference.md").read_text()
+    reference = (CHECKOUT / "docs/reference.md").read_text().partition("## Building blocks")[0]
     for name, command in typer.main.get_command(app).commands.items():
         [row] = re.findall(rf"(?m)^\| `{name}\b.*", reference)
         options = {
             max(each.opts, key=len) for each in command.params if each.opts[0].startswith("-")
         }
-        assert options - {"--out", "--seed"} <= set(re.findall(r"--[a-z-]+", row)), name
+        assert options - {"--out", "--seed"} <= set(re.findall(r"--[a-z0-9-]+", row)), name
         module, function = re.findall(r"`([\w.]+)\.(\w+)`", row.split("|")[-2])[0]
         assert callable(getattr(importlib.import_module(f"unbraid.{module}"), function))
