@@ -25,9 +25,8 @@ def ours(cases, sizes):
         start, estimates = time.process_time(), []
         for question, model, _ in cases:
             queries, alphas = [Query(len(question.tones), question.groups)], np.array([model.alpha])
-            no, yes = run_filter(
-                model.links(question.tones), queries, alphas, n_particles, rng
-            ).ravel()
+            links = model.links(question.tones)
+            no, yes = run_filter(links, queries, alphas, n_particles, rng).log_weights.ravel()
             estimates.append(expit(yes - no))
         yield estimates, time.process_time() - start
 

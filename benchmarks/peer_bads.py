@@ -29,10 +29,9 @@ def main(dataset, listener):
         for family in families:
             links = GAUSSIAN.links(family.intervals, {"sigma": sigma})
             queries = [member.query for member in family.members]
-            weights = run_filter(links, queries, np.array([alpha]), N_PARTICLES, rng)[..., 0]
-            p_one[[member.question for member in family.members]] = expit(
-                weights[:, 1] - weights[:, 0]
-            )
+            run = run_filter(links, queries, np.array([alpha]), N_PARTICLES, rng)
+            no, yes = run.log_weights[..., 0].T
+            p_one[[member.question for member in family.members]] = expit(yes - no)
         p = lapse / 2 + (1 - lapse) * (1 - p_one[asked])
         return -float(np.sum(xlogy(n_two, p) + xlog1py(n_one, -p)))
 

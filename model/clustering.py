@@ -5,8 +5,9 @@ source's latest tone, or opens a source with weight α. A partition's posterior 
 the product of its weights. Tones with the same onset cannot share a source.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..stimuli.tones import Floats, ToneSequence
 
 LIMITS = (1e-12, 1e6)
 SAME_ONSET_S = 1e-9
+BLOCK_TONES, MAX_KEPT_TONES = 128, 2000
 
 # From changes in the cues (..., n_cues) and the time between onsets (...) to a weight.
 type Link = Callable[[Floats, Floats], Floats]
@@ -42,6 +44,19 @@ class Links:
     def fades(self, start: int, stop: int) -> Floats:
         """For the same pairs, the share of the earlier tone's count that is left."""
         return self.fade(np.maximum(self.onset_s[start:stop, None] - self.onset_s[:stop], 0))
+
+    def blocks(self) -> Iterable[tuple[Floats, Floats]]:
+        """`rows` and `fades` a few tones at a time, kept for later passes if they are small."""
+        return self._kept_blocks if len(self) <= MAX_KEPT_TONES else self._new_blocks()
+
+    @cached_property
+    def _kept_blocks(self) -> list[tuple[Floats, Floats]]:
+        return list(self._new_blocks())
+
+    def _new_blocks(self) -> Iterator[tuple[Floats, Floats]]:
+        for start in range(0, len(self), BLOCK_TONES):
+            stop = min(start + BLOCK_TONES, len(self))
+            yield self.rows(start, stop), self.fades(start, stop)
 
 
 def gaussian_link(change: Floats, gap_s: Floats, sigma: Floats | float) -> Floats:

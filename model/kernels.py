@@ -12,6 +12,8 @@ ladder of α values. One pass then serves every α on the ladder, and keeps earl
 rare at a small α but that later tones may favour.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -22,8 +24,26 @@ LATEST_MASK = (1 << 14) - 1
 COUNT_SHIFT, COUNT_MASK, ONE_TONE = 14, (1 << 22) - 1, 256
 MARK_SHIFT, N_MARKS = 36, 24
 LIGHTEST = 0.5
+NEGLIGIBLE_LOG = 37.0
 # A source whose count has faded below this share of α leaves its particle, but still counts in K.
 FORGOTTEN = 0.002
+
+
+class Particles(NamedTuple):
+    words: Ints
+    first: Ints
+    n_sources: Ints
+    weights: Floats
+    log_tilt: Floats
+
+
+class Marking(NamedTuple):
+    """Each tone's mark and the bits worth keeping then; each query's moment and groups of marks."""
+
+    marks: Ints
+    kept_bits: Ints
+    n_heard: Ints
+    groups: Ints
 
 
 @inlined
@@ -45,25 +65,35 @@ def _count(word: int, fade: Floats) -> float:
 
 
 @kernel
+def _log_sum_exp(terms: Floats) -> float:
+    largest, total = -np.inf, 0.0
+    for term in terms:
+        largest = max(largest, term)
+    for term in terms:
+        if term > largest - NEGLIGIBLE_LOG:
+            total += np.exp(term - largest)
+    return float(largest + np.log(total))
+
+
+@kernel
 def _log_tilt(log_mass: Floats, log_alphas: Floats) -> Floats:
     """log of the mean over the ladder of α^K / Z(α), given the log weight of each K."""
-    n_sources = np.arange(len(log_mass))
-    log_tilt = np.full(len(log_mass), -np.inf)
-    for log_alpha in log_alphas:
-        terms = log_mass + n_sources * log_alpha
-        log_total = terms.max() + np.log(np.exp(terms - terms.max()).sum())
-        log_tilt = np.logaddexp(log_tilt, n_sources * log_alpha - log_total)
-    log_tilt -= np.log(len(log_alphas))
+    log_totals, terms = np.empty(len(log_alphas)), np.empty(len(log_mass))
+    for rung, log_alpha in enumerate(log_alphas):
+        for n_sources in range(len(log_mass)):
+            terms[n_sources] = log_mass[n_sources] + n_sources * log_alpha
+        log_totals[rung] = _log_sum_exp(terms)
+    log_tilt, terms = np.empty(len(log_mass)), np.empty(len(log_alphas))
+    for n_sources in range(len(log_mass)):
+        for rung, log_alpha in enumerate(log_alphas):
+            terms[rung] = n_sources * log_alpha - log_totals[rung]
+        log_tilt[n_sources] = _log_sum_exp(terms) - np.log(len(log_alphas))
     return log_tilt
 
 
 @kernel
-def advance(
-    words: Ints,
-    first: Ints,
-    n_sources: Ints,
-    weights: Floats,
-    log_tilt: Floats,
+def _advance(
+    particles: Particles,
     link: Floats,
     fade: Floats,
     tone: int,
@@ -73,14 +103,15 @@ def advance(
     n_particles: int,
     seed: int,
     trace: bool,
-) -> tuple[Ints, Ints, Ints, Floats, Floats, NDArray[np.int32]]:
+) -> tuple[Particles, NDArray[np.int32]]:
     """Hear one more tone: weigh every choice of every particle, thin them, and merge equals.
 
     Children heavier than 1/n_particles keep their exact weight. A parent's lighter children are
     sampled systematically and share their total weight, so a lineage is put at risk only when it
-    falls below half a particle. With `trace`, the last result
-    holds each child's parent and source; a merged child keeps one history, drawn by weight.
+    falls below half a particle. With `trace`, the last result holds each child's parent and
+    source; a merged child keeps one history, drawn by weight.
     """
+    words, first, n_sources, weights, log_tilt = particles
     n_parents = len(weights)
     n_strata = n_sources.max() + 2
     joining = np.empty(len(words))
@@ -170,21 +201,20 @@ def advance(
             if trace:
                 origins[child, 0], origins[child, 1] = parent, at - start
 
-    return (
+    children = Particles(
         new_words[: new_first[n_children]],
         new_first[: n_children + 1],
         new_n_sources[:n_children],
         new_weights[:n_children] / n_particles,
         new_log_tilt,
-        origins[:n_children].copy(),
     )
+    return children, origins[:n_children].copy()
 
 
 @kernel
-def tally(
-    words: Ints, first: Ints, n_sources: Ints, weights: Floats, log_tilt: Floats, groups: Ints
-) -> Floats:
-    """Log weight by (whether one source holds all marks of any group, number of sources)."""
+def _tally(particles: Particles, groups: Ints, log_alphas: Floats, log_weights: Floats) -> None:
+    """Fill in log weights by (whether one source holds all marks of any group, α)."""
+    words, first, n_sources, weights, log_tilt = particles
     sums = np.zeros((2, len(log_tilt)))
     for particle in range(len(weights)):
         together = 0
@@ -192,4 +222,41 @@ def tally(
             for group in groups:
                 together |= word & group == group
         sums[together, n_sources[particle]] += weights[particle]
-    return np.asarray(np.log(sums) - log_tilt)
+    terms = np.empty(len(log_tilt))
+    for together in range(2):
+        untilted = np.log(sums[together]) - log_tilt
+        for at, log_alpha in enumerate(log_alphas):
+            for power in range(len(terms)):
+                terms[power] = untilted[power] + power * log_alpha
+            log_weights[together, at] = _log_sum_exp(terms)
+
+
+@kernel
+def hear(
+    particles: Particles,
+    links: Floats,
+    fades: Floats,
+    marking: Marking,
+    ladder: Floats,
+    sizes: Ints,
+    seeds: Ints,
+    log_alphas: Floats,
+    log_weights: Floats,
+    trace: bool,
+) -> tuple[Particles, list[NDArray[np.int32]]]:
+    """Hear the tones of a block of `links`, and fill in `log_weights` for the queries now due.
+
+    The whole block is one call, so that threads do not queue for the interpreter at every tone.
+    """
+    origins = []
+    for row, tone in enumerate(range(links.shape[1] - len(links), links.shape[1])):
+        particles, own_origins = _advance(
+            particles, links[row], fades[row], tone, marking.marks[tone], marking.kept_bits[tone],
+            ladder, sizes[tone], seeds[tone], trace,
+        )  # fmt: skip
+        if trace:
+            origins.append(own_origins)
+        for query, n_heard in enumerate(marking.n_heard):
+            if n_heard == tone + 1:
+                _tally(particles, marking.groups[query], log_alphas, log_weights[query])
+    return particles, origins

@@ -14,7 +14,7 @@ from ..stimuli.tones import Floats, Ints, ToneSequence
 from . import gibbs
 from .clustering import Clustering, Links
 from .exact import MAX_EXACT_TONES, exact_posterior
-from .filter import alpha_ladder, listen
+from .filter import run_filter
 
 MAX_POSTERIOR_TONES = 2000
 STREAM_CUT = 0.5
@@ -114,9 +114,7 @@ def _run(
     n_particles = int(np.clip(20_000_000 // n_tones, 4000, 40_000))
     n_draws = int(np.clip(400_000 // n_tones, 400, 4000))
     n_sweeps = max(8, n_tones // 50)
-    origins = []
-    for particles in listen(links, alpha_ladder(np.array([alpha])), n_particles, rng, trace=True):
-        origins.append(particles.origins)
+    _, particles, origins = run_filter(links, (), np.array([alpha]), n_particles, rng, trace=True)
     n_sources = particles.n_sources
     log_weights = np.log(particles.weights) - particles.log_tilt[n_sources]
     log_weights += n_sources * np.log(alpha)

@@ -2,7 +2,9 @@ import itertools
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -88,9 +90,15 @@ def test_a_posterior_past_the_tables_edge_is_called_so(cohort):
     assert "σ touches the table's edge" in edge.title and "(sim04)" in edge.text
 
 
-def test_an_unconverged_fit_tries_harder_and_never_passes(unbraid, tmp_path):
-    simulate("bregman-1978", tmp_path / "data", participants=20)
-    result = unbraid("fit", tmp_path / "data", "--draws", 10, "-o", tmp_path / "out", expect=3)
+def test_unconverged_fits_try_harder_and_never_pass_and_may_run_at_once(
+    unbraid, tmp_path, monkeypatch
+):
+    simulate("bregman-1978", tmp_path / "data", participants=8)
+    monkeypatch.setenv("UNBRAID_CACHE", str(tmp_path / "empty"))
+    command = partial(unbraid, "fit", tmp_path / "data", "--draws", 10, "-o", expect=3)
+    with ThreadPoolExecutor() as pool:
+        result, _ = pool.map(command, [tmp_path / "out", tmp_path / "twin"])
+    assert len({path.read_text() for path in tmp_path.glob("*/parameters.csv")}) == 1
     assert result.stderr.count("Trying harder") == 2
     assert "Do not use these numbers" in result.stdout
     assert "Do not use these numbers" in (tmp_path / "out/report.html").read_text()

@@ -6,10 +6,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import softmax
 
 from unbraid.errors import InputError
+from unbraid.model import gibbs
 from unbraid.model.clustering import Clustering
-from unbraid.model.filter import Query, estimate, probability
+from unbraid.model.filter import Query, estimate, probability, run_filter
 from unbraid.model.posterior import infer, sampled_posterior
 from unbraid.model.questions import Question, one_stream, order_audible
 from unbraid.stimuli.paradigms import Galloping, ThreeStream
@@ -119,6 +121,23 @@ def test_filter_matches_an_independent_gibbs_sampler_beyond_enumeration():
     assert np.abs(result.coassignment - expected).mean() < 0.015
     mean_sources = np.mean([len(set(draw)) for draw in draws])
     assert result.p_n_sources @ np.arange(1, 19) == pytest.approx(mean_sources, abs=0.15)
+
+
+def test_a_four_minute_sequence_keeps_the_sources_that_a_long_gibbs_run_finds():
+    links = Clustering(60, 0.05).links(
+        Galloping(df_st=6, soa_s=0.125, n_cycles=480).as_pattern().tones()
+    )
+    rng, link, source = np.random.default_rng(0), links.rows(0, 1440), np.arange(1440) % 12
+    by_gibbs = []
+    for _ in range(30_000):
+        gibbs.sweep(source, link, 0.05, rng.random(1440))
+        by_gibbs.append(np.count_nonzero(np.bincount(source)))
+    by_filter = []
+    for _ in range(4):
+        *_, n_sources, weights, log_tilt = run_filter(links, (), np.array([0.05]), 3000, rng)[1]
+        posterior = softmax(np.log(weights) - log_tilt[n_sources] + n_sources * np.log(0.05))
+        by_filter.append(posterior @ n_sources)
+    assert np.mean(by_filter) == pytest.approx(np.mean(by_gibbs[3000:]), abs=0.8)
 
 
 def test_one_pass_answers_every_length_and_alpha():

@@ -13,13 +13,13 @@ from ..questions import Question
 from . import spline
 from .cache import cached_surface
 from .families import find_families
-from .surface import MANY_AXES, MANY_FAMILIES, STRICT
+from .surface import COSTLY, MANY_AXES, STRICT
 
 log = logging.getLogger(__name__)
 log.addFilter(not_in_a_job)
 
 TABLE_TOLERANCE = 0.015
-FEW_FAMILIES = 6
+FEW_FAMILIES, FEW_TONES = 6, 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,11 +37,10 @@ class PredictionTable:
 def tabulate(questions: Sequence[Question], observer: Observer) -> PredictionTable:
     families = find_families(questions, observer.scales_with)
     few = len(families) <= FEW_FAMILIES
-    standard = MANY_AXES if len(observer.link_parameters) > 1 else STRICT if few else MANY_FAMILIES
+    cheap = few and all(len(family.intervals) <= FEW_TONES for family in families)
+    standard = MANY_AXES if len(observer.link_parameters) > 1 else STRICT if cheap else COSTLY
     if not few:
-        log.info(
-            "The sounds need %d tables. Any that are not cached take seconds each.", len(families)
-        )
+        log.info("The sounds need %d tables. Any that are not cached are built now.", len(families))
     surfaces = [
         cached_surface(family, observer, standard, show_progress=few)
         for family in track(families, None if few else "Tabulating")
