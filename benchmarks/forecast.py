@@ -32,6 +32,13 @@ def new_listeners(predictor, centres, spreads, rng):
     return predictor.p_answer(rng.normal(centres[draw], spreads[draw], (9, centres.shape[1])))
 
 
+def correlated_listeners(predictor, centres, spreads, listeners, rng):
+    """The same, with parameters that go together as that draw's fitted listeners' do."""
+    draw = rng.integers(len(centres))
+    covariance = np.corrcoef(listeners[draw].T) * np.outer(spreads[draw], spreads[draw])
+    return predictor.p_answer(rng.multivariate_normal(centres[draw], covariance, 9))
+
+
 def predictors_of(cells):
     return [*(Likelihood(cells, each) for each in OBSERVERS.values()), Logistic(cells)]
 
@@ -50,6 +57,10 @@ def main():
         ways = {
             "the nine fitted listeners": [*map(predictor.p_answer, listeners[::4])],
             "new listeners": [new_listeners(predictor, centres, spreads, rng) for _ in range(1000)],
+            "new listeners, correlated": [
+                correlated_listeners(predictor, centres, spreads, listeners, rng)
+                for _ in range(1000)
+            ],
         }
         for way, p in ways.items():
             forecast = pd.Series(np.mean(p, axis=0))[late.index].groupby(late.df_st).mean()

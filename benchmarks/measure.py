@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 SHARED = Path(__file__).parents[2] / "shared"
+NEXT_PART = "\f"
 UNBRAID = Path(sys.executable).with_name("unbraid")
 POSTERIOR = "import sys; from unbraid.analysis.fit import fit; assert fit(sys.argv[1]).converged"
 

@@ -9,13 +9,15 @@ import noisereduce
 import numpy as np
 import pandas as pd
 import pyroomacoustics
-from measure import markdown
+from measure import NEXT_PART, markdown
 from scenes_material import CONDITIONS, scenes
 
 from unbraid.analysis.scenes.metrics import match
 from unbraid.analysis.scenes.score import streams_of
 from unbraid.model.scene.spectra import Transform
 from unbraid.stimuli.synthesis import Sound
+
+NAMES = {"default": "**Default**", "paper": "The paper's", "ideal": "Ideal mask"}
 
 
 def auxiva(mixture):
@@ -34,9 +36,9 @@ def noise_reduction(mixture, stationary):
 
 
 def every_method(scene):
-    """Yield (name, streams, inferred number). The peers can give only two streams."""
-    for method in "default", "paper", "ideal":
-        yield method, *streams_of(scene, method, 0)
+    """Yield (name, streams). The peers can give only two streams."""
+    for method, name in NAMES.items():
+        yield name, streams_of(scene, method, 0)[0]
     mixture = scene.mixture
     if len(scene.sources) == 2:
         waves = {
@@ -44,45 +46,39 @@ def every_method(scene):
             "noisereduce, non-stationary": noise_reduction(mixture, False),
         }
         if mixture.samples.shape[1] == 2:
-            waves["AuxIVA"] = auxiva(mixture)
+            waves["AuxIVA (pyroomacoustics, 30 iterations)"] = auxiva(mixture)
         for name, pair in waves.items():
-            yield name, [Sound(wave[:, None], mixture.sample_rate_hz) for wave in pair], None
+            yield name, [Sound(wave[:, None], mixture.sample_rate_hz) for wave in pair]
 
 
 def measure(half):
     for condition, (n_events, layout) in CONDITIONS.items():
-        for cast, snr_db, scene in scenes(half, n_events, layout):
-            for method, streams, n_inferred in every_method(scene):
+        for cast, _, scene in scenes(half, n_events, layout):
+            for method, streams in every_method(scene):
                 *events_db, background_db = match(streams, scene).improvement_db
                 yield {
                     "condition": condition,
                     "method": method,
                     "behind": cast.background,
-                    "snr_db": snr_db,
                     "events": np.mean(events_db),
-                    "first": events_db[0],
-                    "last": events_db[-1],
                     "background": background_db,
-                    "counted": n_inferred == n_events + 1,
                 }
 
 
-def show(title, rows, index, value, statistic="mean"):
-    table = rows.pivot_table(value, index, "condition", statistic, sort=False)
-    cells = table.map("{:.1f}".format, na_action="ignore").fillna("").reset_index()
-    print(f"\n{title}\n\n{markdown(cells.to_dict('records'))}")
+def means(rows, index, value="events"):
+    table = rows.pivot_table(value, index, "condition", sort=False)
+    return table.map("{:.1f}".format, na_action="ignore").fillna("")
+
+
+def show(table, heading):
+    print(markdown(table.rename_axis(heading).reset_index().to_dict("records")))
 
 
 if __name__ == "__main__":
     rows = pd.DataFrame(measure(sys.argv[1] if sys.argv[1:] else "held-out"))
-    ours = rows[rows["method"] == "default"]
-    show("Events: mean SI-SDR improvement (dB)", rows, "method", "events")
-    show("Its standard error", rows, "method", "events", "sem")
-    show("Background", rows, "method", "background")
-    show("Default method, by background", ours, "behind", "events")
-    show("Default method, by SNR", ours, "snr_db", "events")
-    print(
-        "\nTwo events:", ours.query("condition == 'Two events'")[["first", "last"]].mean(), sep="\n"
-    )
-    counted = ours[ours["snr_db"] >= 0].groupby("condition", sort=False)["counted"]
-    print("\nRight number of streams at 0 dB and above:", counted.agg(["sum", "size"]), sep="\n")
+    show(means(rows, "method"), "Events")
+    errors = rows.groupby(["method", "condition"]).events.sem()
+    print(f"\nStandard errors are {errors.min():.1f} to {errors.max():.1f} dB.", NEXT_PART)
+    ours = rows[rows["method"] == NAMES["default"]].assign(all="The background stream, over all")
+    by_background = means(ours, "behind").rename("Events over the {}".format)
+    show(pd.concat([by_background, means(ours, "all", "background")]), "Default method")

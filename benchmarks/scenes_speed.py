@@ -1,7 +1,4 @@
-"""Speed and memory of the filterbank and the default separator, in CPU time on one core.
-
-OMP_NUM_THREADS=1 python benchmarks/scenes_speed.py
-"""
+"""Speed and memory of the filterbank and the default separator, in CPU time on one core."""
 
 import resource
 import tempfile
@@ -11,12 +8,13 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from gammatone import filters
-from measure import UNBRAID, markdown, run
+from measure import NEXT_PART, UNBRAID, markdown, run
 from scenes_material import scenes
 
 from unbraid.analysis.scenes.metrics import si_sdr_db
 from unbraid.model.scene.gammatone import Filterbank
 from unbraid.model.scene.separation import separate
+from unbraid.parallel import single_threaded
 
 
 def cpu_s(work, repeats=7):
@@ -37,8 +35,15 @@ def filterbank():
     theirs_s = cpu_s(lambda: filters.erb_filterbank(noise, peer))
     theirs = filters.erb_filterbank(noise, peer)
     error = np.linalg.norm(bank.filter(noise).T - theirs, axis=1) / np.linalg.norm(theirs, axis=1)
-    print(f"Filterbank: {theirs_s / ours_s:.0f} times as fast as gammatone ({ours_s:.3f} s).")
-    print(f"The worst channel's waveform differs by {error.max():.4%}.")
+    return (
+        f"{theirs_s / ours_s:.0f} times as fast as the `gammatone` package. "
+        f"The worst channel's waveform differs by {error.max():.3%}"
+    )
+
+
+def separator(mixture, method):
+    seconds = cpu_s(lambda: separate(mixture, 3, method).streams, 3)
+    return f"{mixture.duration_s / seconds:.0f} times real time"
 
 
 def long_file(cycle, minutes, folder):
@@ -49,7 +54,8 @@ def long_file(cycle, minutes, folder):
         for scene in played:
             file.write(scene.mixture.samples)
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    cost = run(UNBRAID, "separate", folder / "long.wav", "-o", folder / "out", UNBRAID_THREADS=1)
+    one_core = {"UNBRAID_THREADS": 1, "OMP_NUM_THREADS": 1}
+    cost = run(UNBRAID, "separate", folder / "long.wav", "-o", folder / "out", **one_core)
     seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
 
     paths = sorted((folder / "out").glob("stream-*.wav"))
@@ -66,7 +72,7 @@ def long_file(cycle, minutes, folder):
         "Times real time": f"{len(played) * length / rate_hz / seconds:.0f}",
         "Peak memory (MB)": f"{cost.peak_mb:.0f}",
         "Streams": len(paths),
-        "Repeats in the right streams": f"{n_steady} of {len(played)}",
+        "Repeats with both events in their own streams": f"{n_steady} of {len(played)}",
     }
 
 
@@ -80,8 +86,12 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         sizes = (2, 48_000), (10, 48_000), (10, 96_000)
         print(markdown([long_file(pair_of_scenes(hz), n, Path(folder)) for n, hz in sizes]))
-    filterbank()
+    print(NEXT_PART)
     mixture = pair_of_scenes(44_100)[0].mixture
-    for method in "default", "paper":
-        seconds = cpu_s(lambda method=method: separate(mixture, 3, method).streams, 3)
-        print(f"{method}: {mixture.duration_s / seconds:.0f} times real time on a two-event scene.")
+    with single_threaded():
+        results = {
+            "Filterbank, on 5 s at 44.1 kHz": filterbank(),
+            "Default separator, on a stereo two-event scene": separator(mixture, "default"),
+            "The paper's, on the same scene": separator(mixture, "paper"),
+        }
+    print(markdown([{"Measure": name, "Result": text} for name, text in results.items()]))

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measure import markdown
+from measure import NEXT_PART, markdown
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
@@ -46,7 +46,7 @@ def timing(rig, folder):
     """Pilots of the built-in studies with the most trials and with the longest sounds."""
     for study in "galloping", "three-stream", "build-up":
         rows, _ = sit(rig, study, folder / study, "--pilot")
-        yield {"Study": study, **lateness(rows)}
+        yield {"Pilot of": f"`{study}`", **lateness(rows)}
 
 
 def dropouts(rig, folder):
@@ -95,8 +95,8 @@ def memory(rig, folder):
 
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (timing, dropouts, memory)}
+    parts = {each.__name__: each for each in (timing, memory, dropouts)}
     with virtual_rig() as started, tempfile.TemporaryDirectory() as scratch:
         started.calibrate()
         for name in sys.argv[1:] or parts:
-            print(markdown(list(parts[name](started, Path(scratch)))), end="\n\n", flush=True)
+            print(markdown(list(parts[name](started, Path(scratch)))), NEXT_PART, flush=True)
