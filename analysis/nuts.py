@@ -16,7 +16,7 @@ import pytensor.tensor as pt
 import xarray as xr
 from nutpie.compiled_pyfunc import from_pyfunc
 from pymc.initial_point import make_initial_point_fn
-from pytensor.graph import ancestors, graph_replace, rewrite_graph, vectorize_graph
+from pytensor.graph import rewrite_graph, vectorize_graph
 
 from ..stimuli.tones import Floats
 
@@ -30,7 +30,7 @@ class Nuts:
 
     def __init__(self, model: pm.Model) -> None:
         self.model = model
-        logp = rewrite_graph(_without_factorials(model), include=["canonicalize", "stabilize"])
+        logp = rewrite_graph(_log_posterior(model), include=["canonicalize", "stabilize"])
         gradient = pt.concatenate([each.ravel() for each in pt.grad(logp, model.value_vars)])
         with pytensor.config.change_flags(**REPEATABLE):
             self._logp = pm.compile(model.value_vars, [logp, gradient], mode="NUMBA")
@@ -106,18 +106,9 @@ def _in_a_lasting_thread[F](function: F) -> F:
     return function
 
 
-def _without_factorials(model: pm.Model) -> Any:
-    """The log density less the log-gamma terms of the data, which are constant but slow."""
-    logp = model.logp()
-    factorials = [
-        each
-        for each in ancestors([logp])
-        if each.owner
-        and each.owner.op == pt.gammaln
-        and set(model.value_vars).isdisjoint(ancestors([each]))
-    ]
-    return (
-        graph_replace(logp, {each: each.zeros_like() for each in factorials})
-        if factorials
-        else logp
-    )
+def _log_posterior(model: pm.Model) -> Any:
+    """With the binomial answers less their factorials and bounds checks, which are slow."""
+    [answers] = model.observed_RVs
+    n_trials, p = model.replace_rvs_by_values(answers.owner.op.dist_params(answers.owner))
+    n_yes = model.rvs_to_values[answers]
+    return model.varlogp + (n_yes * pt.log(p) + (n_trials - n_yes) * pt.log(1 - p)).sum()

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,8 @@ MAX_R_HAT, MIN_ESS = 1.01, 400
 MAX_DRAWS = 20_000
 # With fewer cells, threads spend longer waiting for each other than they save.
 MIN_THREADED_CELLS = 100
+# With more, a low-rank mass matrix costs more than it saves.
+MAX_LOW_RANK_LISTENERS = 12
 # Every reported variable is a monotone function of one of these, and has the same diagnostics.
 SAMPLED = "scaled", "group_centre", "group_sd", "level_shift", "change_sd", "condition_log_odds"
 
@@ -82,7 +84,7 @@ def sample(
     nuts, rng = Nuts(model), np.random.default_rng(seed)
     posterior = None
     made: list[Convergence] = []
-    for attempt in _attempts(draws, made):
+    for attempt in _attempts(draws, len(predictor.cells.names), made):
         if made:
             log.info("Not converged yet (%s). Trying harder.", made[-1])
         nuts.model.set_data("centring", attempt.centring * centring(predictor, posterior))
@@ -106,14 +108,16 @@ def sample(
     return trace, made[-1]
 
 
-def _attempts(draws: int, made: Sequence[Convergence]) -> Iterator[Attempt]:
+def _attempts(draws: int, n_listeners: int, made: Sequence[Convergence]) -> Iterator[Attempt]:
     """Each attempt, given those `made` so far. Draws cure slow mixing, and small steps divergences.
 
     Divergences that persist mostly come from the funnel of centred coordinates at a small spread.
     """
-    yield Attempt(draws, 600, 0.9, "low_rank")
+    few = n_listeners <= MAX_LOW_RANK_LISTENERS
+    first = Attempt(draws, 600, 0.9, "low_rank") if few else Attempt(draws, 400, 0.85, "diag")
+    yield first
     if made[-1].mixed:
-        yield Attempt(draws, 600, 0.97, "low_rank")
+        yield replace(first, target_accept=0.97)
     if made[-1].divergences:
         yield Attempt(3 * draws, 1000, 0.97, "diag", centring=0.5)
     else:

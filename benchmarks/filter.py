@@ -15,7 +15,7 @@ from scipy.special import expit
 
 from unbraid.model.filter import Query, run_filter
 
-TARGET, N_REPEATS = 0.005, 8
+TARGET, N_REPEATS = 0.005, 5
 UV = Path(__file__).parents[1] / ".tools/bin/uv"
 
 
@@ -69,10 +69,10 @@ def main():
     list(ours(cases, [100]))
     seconds = {
         "unbraid": seconds_to_target(
-            ours(cases, np.repeat([500, 1000, 2000], N_REPEATS).tolist()), truth
+            ours(cases, np.repeat([500, 1000, 2000, 4000], N_REPEATS).tolist()), truth
         ),
         "`particles`": seconds_to_target(
-            peers(cases, np.repeat([3000, 6000, 12000], N_REPEATS).tolist()), truth
+            peers(cases, np.repeat([16_000, 100_000], N_REPEATS).tolist()), truth
         ),
     }
     rows = [

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import InputError
 from ..parallel import thread_map
-from ..stimuli.tones import Floats, Ints
+from ..stimuli.tones import Floats
 from .clustering import Clustering, Links
 from .kernels import MARK_SHIFT, N_MARKS, Marking, Particles, hear
 from .questions import Groups, Question

@@ -52,6 +52,7 @@ def test_spline_matches_scipy_and_its_gradient_matches_differences(n_axes):
     values, step = rng.normal(size=(2, *[6] * n_axes)), rng.uniform(0.5, 2, n_axes)
     splines = spline.through(values, np.ones(n_axes), step)
     nodes = rng.uniform(-2, 7, (50, n_axes))
+    nodes[1::2, ::2] = nodes[::2, ::2]  # neighbours that share some coordinates
     which, points = np.ones(50, int), 1 + nodes * step
     result, gradient = spline.evaluate(*splines, which, points)
 

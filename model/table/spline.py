@@ -12,6 +12,9 @@ from ...stimuli.tones import Floats, Ints
 # Past the lattice a spline runs straight on for this many nodes, then levels off smoothly.
 MARGIN_NODES = 3
 
+type Lattices = tuple[Ints, Floats, Floats]
+type Basis = tuple[tuple[int, ...], tuple[float, ...], tuple[float, ...]]
+
 
 class Splines(NamedTuple):
     """Spline i has its coefficients from `start[i]`, and row i of the other arrays."""
@@ -55,50 +58,85 @@ def evaluate(
     """The value and gradient of spline `which[i]` at `points[i]`, which have two or more axes."""
     n_points, n_axes = points.shape
     values, gradients = np.zeros(n_points), np.zeros((n_points, n_axes))
+    if not n_points:
+        return values, gradients
     row_axis, column_axis = n_axes - 2, n_axes - 1
-    factors = np.empty((2, n_axes))
+    lattices = shape, origin, step
+    rows = columns = _basis(points, 0, lattices, which[0], 0)
+    outer_nodes, outer = np.empty((n_axes, 4), np.int64), np.empty((2, n_axes, 4))
     for point in range(n_points):
         spline = which[point]
-        rows, row_weights, row_slopes = _basis(points, point, shape, origin, step, spline, row_axis)
-        at, weights, slopes = _basis(points, point, shape, origin, step, spline, column_axis)
-        # The last two axes are summed in registers, once for each corner of any axes before them.
+        # The lengths of one sequence come in a row, and share their place on every axis.
+        if _moved(points, point, lattices, which, row_axis):
+            rows = _basis(points, point, lattices, spline, row_axis)
+        if _moved(points, point, lattices, which, column_axis):
+            columns = _basis(points, point, lattices, spline, column_axis)
+        width = shape[spline, column_axis]
+        if row_axis == 0:
+            values[point], gradients[point, 0], gradients[point, 1] = _on_plane(
+                coefficients, start[spline], width, rows, columns
+            )
+            continue
+
+        for axis in range(row_axis):
+            if _moved(points, point, lattices, which, axis):
+                nodes, weights, slopes = _basis(points, point, lattices, spline, axis)
+                outer_nodes[axis], outer[0, axis], outer[1, axis] = nodes, weights, slopes
+        # One plane for each corner of the axes before the last two.
         for corner in range(1 << 2 * row_axis):
             plane, share = 0, 1.0
             for axis in range(row_axis):
-                nodes, own, own_slopes = _basis(points, point, shape, origin, step, spline, axis)
-                k = corner >> 2 * axis & 3
-                plane = plane * shape[spline, axis] + nodes[k]
-                factors[0, axis], factors[1, axis] = own[k], own_slopes[k]
-                share *= own[k]
-
-            value = along_rows = along_columns = 0.0
-            for k in range(4):
-                first = (plane * shape[spline, row_axis] + rows[k]) * shape[spline, column_axis]
-                level = slope = 0.0
-                for j in range(4):
-                    coefficient = coefficients[np.uint64(start[spline] + first + at[j])]
-                    level += coefficient * weights[j]
-                    slope += coefficient * slopes[j]
-                value += level * row_weights[k]
-                along_rows += level * row_slopes[k]
-                along_columns += slope * row_weights[k]
-
+                plane = plane * shape[spline, axis] + outer_nodes[axis, corner >> 2 * axis & 3]
+                share *= outer[0, axis, corner >> 2 * axis & 3]
+            first = start[spline] + plane * shape[spline, row_axis] * width
+            value, along_rows, along_columns = _on_plane(coefficients, first, width, rows, columns)
             values[point] += share * value
             gradients[point, row_axis] += share * along_rows
             gradients[point, column_axis] += share * along_columns
             for axis in range(row_axis):
                 term = value
                 for other in range(row_axis):
-                    term *= factors[int(other == axis), other]
+                    term *= outer[int(other == axis), other, corner >> 2 * other & 3]
                 gradients[point, axis] += term
     return values, gradients
 
 
 @inlined
-def _basis(
-    points: Floats, point: int, shape: Ints, origin: Floats, step: Floats, spline: int, axis: int
-) -> tuple[tuple[int, ...], tuple[float, ...], tuple[float, ...]]:
+def _on_plane(
+    coefficients: Floats, first: int, width: int, rows: Basis, columns: Basis
+) -> tuple[float, float, float]:
+    """The value, and its slopes along the rows and the columns."""
+    value = along_rows = along_columns = 0.0
+    for k in range(4):
+        level = slope = 0.0
+        for j in range(4):
+            coefficient = coefficients[np.uint64(first + rows[0][k] * width + columns[0][j])]
+            level += coefficient * columns[1][j]
+            slope += coefficient * columns[2][j]
+        value += level * rows[1][k]
+        along_rows += level * rows[2][k]
+        along_columns += slope * rows[1][k]
+    return value, along_rows, along_columns
+
+
+@inlined
+def _moved(points: Floats, point: int, lattices: Lattices, which: Ints, axis: int) -> bool:
+    """Whether a point needs another basis on this axis than the one before it."""
+    shape, origin, step = lattices
+    now, before = which[point], which[point - 1]
+    return bool(
+        (point == 0)
+        | (points[point, axis] != points[point - 1, axis])
+        | (origin[now, axis] != origin[before, axis])
+        | (step[now, axis] != step[before, axis])
+        | (shape[now, axis] != shape[before, axis])
+    )
+
+
+@inlined
+def _basis(points: Floats, point: int, lattices: Lattices, spline: int, axis: int) -> Basis:
     """The four nodes around a point on one axis, mirrored at the ends; their weights and slopes."""
+    shape, origin, step = lattices
     last, per_step = shape[spline, axis] - 1, 1 / step[spline, axis]
     position = (points[point, axis] - origin[spline, axis]) * per_step
     position = min(position, last) if position > 0 else 0.0  # NaN must not index
