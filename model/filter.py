@@ -62,7 +62,8 @@ def run_filter(
         # Much of the noise arises among the tones asked about, and the last pass no cost on.
         closing = min(n_particles * min(len(links) // 10, 16), MAX_PARTICLES)
         sizes[len(links) - min(4, len(links) // 8) :] = max(n_particles, closing)
-    particles = Particles(*(np.zeros(n, np.int64) for n in (0, 2, 1)), np.ones(1), np.zeros(1))
+    words, first, n_sources = (np.zeros(size, np.int64) for size in (0, 2, 1))
+    particles = Particles(words, first, n_sources, np.ones(1), np.zeros(1))
     log_weights, origins = np.empty((len(queries), 2, len(alphas))), []
     for block in links.blocks():
         particles, own_origins = hear(
