@@ -138,6 +138,7 @@ def test_held_keys_are_timed_from_the_sound(rig, tmp_path):
             if screen == "start":
                 rig.keys("key", "space")
                 running.wait_for_sound()
+                time.sleep(0.4)  # the recorder hears it up to one latency before the stated onset
                 sent_s.clear()
                 # Held for longer than the keyboard takes to repeat, and on into the next trial.
                 for command, hold_s in ("keydown f", 0.8), ("keydown j", 0.2), ("keyup f", 0):
@@ -150,7 +151,7 @@ def test_held_keys_are_timed_from_the_sound(rig, tmp_path):
 
     root, rows, recording, _ = sit(rig, study, tmp_path, robot)
     first, second = read_held_reports(root).reports
-    assert first.states == ("one", "none", "two") and 0 < first.times_s[0] < 1
+    assert first.states == ("one", "none", "two") and 0 < first.times_s[0] < 1.4
     # Some one onset time must put every change within the span in which its key was sent.
     earliest, latest = (np.array(sent_s) - np.array(first.times_s)[:, None]).T
     assert earliest.max() <= latest.min() + 0.03
