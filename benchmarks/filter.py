@@ -54,35 +54,39 @@ def peers(cases, sizes):
         return json.loads(subprocess.check_output(command, input=given, text=True, env=environment))
 
 
-def seconds_to_target(runs, truth):
-    """Interpolated on log scales between the sizes, each of which ran several times."""
+def seconds_to_target(filter_, cases, sizes):
+    """Interpolated on log scales between the sizes, and the error left if none was enough."""
+    runs = filter_(cases, np.repeat(sizes, N_REPEATS).tolist())
     estimates, seconds = (np.array(part) for part in zip(*runs, strict=True))
-    errors = np.sqrt(((estimates - truth) ** 2).reshape(-1, N_REPEATS * len(truth)).mean(axis=1))
-    seconds = np.median(seconds.reshape(-1, N_REPEATS), axis=1)
-    assert errors.min() < TARGET < errors.max(), errors
-    return np.exp(np.interp(np.log(TARGET), np.log(errors[::-1]), np.log(seconds[::-1])))
+    squares = (estimates - [p for *_, p in cases]) ** 2
+    errors = np.sqrt(squares.reshape(len(sizes), -1).mean(axis=1))
+    seconds = np.median(seconds.reshape(len(sizes), -1), axis=1)
+    if errors.min() > TARGET:
+        return seconds[-1], errors[-1]
+    assert errors[0] > TARGET, "start with fewer particles"
+    around = [first := np.argmax(errors <= TARGET), first - 1]
+    return np.exp(np.interp(np.log(TARGET), np.log(errors[around]), np.log(seconds[around]))), None
 
 
 def main():
     cases = list(long_cases())
-    truth = [p for *_, p in cases]
     list(ours(cases, [100]))
-    seconds = {
-        "unbraid": seconds_to_target(
-            ours(cases, np.repeat([500, 1000, 2000, 4000], N_REPEATS).tolist()), truth
-        ),
-        "`particles`": seconds_to_target(
-            peers(cases, np.repeat([16_000, 100_000], N_REPEATS).tolist()), truth
-        ),
-    }
-    rows = [
-        {
-            "Filter": name,
-            "CPU seconds for the 20 cases": f"{s:.3f}",
-            "Ratio": f"{s / seconds['unbraid']:.1f}",
-        }
-        for name, s in seconds.items()
-    ]
+    rows = []
+    for name, chosen, peer_sizes in (
+        ("The 16 of ABA_", cases[:16], [3000, 10_000, 30_000]),
+        ("All 20", cases, [10_000, 100_000]),
+    ):
+        own_s, missed = seconds_to_target(ours, chosen, [100, 250, 500, 1000, 2000, 4000, 8000])
+        assert not missed
+        peer_s, left = seconds_to_target(peers, chosen, peer_sizes)
+        rows.append(
+            {
+                "Cases": name,
+                "unbraid (s)": f"{own_s:.3f}",
+                "`particles` (s)": f"{peer_s:.1f}" + (f", and still {left:.4f}" if left else ""),
+                "Ratio": f"{'over ' * bool(left)}{peer_s / own_s:.0f}",
+            }
+        )
     print(markdown(rows))
 
 

@@ -59,7 +59,7 @@ def measure(half):
                 yield {
                     "condition": condition,
                     "method": method,
-                    "behind": cast.background,
+                    "behind": cast.background.removeprefix("synthetic/"),
                     "events": np.mean(events_db),
                     "background": background_db,
                 }
