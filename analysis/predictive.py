@@ -83,11 +83,8 @@ class Predictive:
             rest = [name for name in varying if name != "time_s"]
             return Layout(["time_s"], rest[:1], rest[1:], is_curve=True)
         if task == Task.STREAM_REPORT and numeric:
-            x = (
-                "n_cycles"
-                if "n_cycles" in numeric
-                else max(numeric, key=lambda n: own[n].nunique())
-            )
+            builds_up = "n_cycles" in numeric and own.n_cycles.nunique() > 2
+            x = "n_cycles" if builds_up else max(numeric, key=lambda name: own[name].nunique())
             rest = sorted(set(varying) - {x}, key=lambda name: (-own[name].nunique(), name))
             n_lines = len(own[rest[1:]].drop_duplicates()) if rest[1:] else 1
             few_panels = not rest or own[rest[0]].nunique() <= 12

@@ -80,7 +80,8 @@ def compare(
 
     result = compare(responses, folds=folds, draws=draws, seed=seed, scheduler=scheduler)
     write_comparison(result, out)
-    print(result.table.iloc[:, :8].to_string(index=False, float_format="%.1f"), end="\n\n")
+    shown = result.table.iloc[:, :8].dropna(axis=1, how="all")
+    print(shown.to_string(index=False, float_format="%.1f"), end="\n\n")
     _print_findings(result.findings, out)
 
 

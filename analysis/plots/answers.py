@@ -61,7 +61,7 @@ def _figure(
     size_in: tuple[float, float],
     same_answers: bool = False,
 ) -> Figure:
-    figure, grid = panels(len(parts), 4 if len(parts) > 5 else 5, size_in, share=True)
+    figure, grid = panels(len(parts), 4 if len(parts) > 9 else 3, size_in, share=True)
     places = frame[layout.x].drop_duplicates().sort_values(layout.x).reset_index(drop=True)
     places["x"] = places[layout.x[0]] if layout.is_curve else places.index
     line_names = list(_split(frame, lines))
