@@ -15,7 +15,7 @@ from unbraid.model.listener import draw_cohort
 from unbraid.model.observers import GAUSSIAN
 from unbraid.stimuli.trials import Task
 
-N_BATCHES, BATCH = 4, 40
+N_BATCHES, BATCH = 16, 40
 LENGTHS = 126, 189, 315
 
 
