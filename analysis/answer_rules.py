@@ -15,7 +15,7 @@ import pandas as pd
 from ..model.held_keys import course_of, p_two_between_cycles
 from ..model.observers.base import Observer, Values, lingering, with_lapses
 from ..model.questions import Question, recent
-from ..stimuli.trials import Task
+from ..stimuli.tasks import HELD_KEYS, STREAM_REPORT, get_task
 
 type Data = Callable[[Any], Any]
 
@@ -46,9 +46,9 @@ class Rule(Protocol):
 def rule_for(
     task: str, cells: pd.DataFrame, questions: list[Question], observer: Observer, lookups: Lookups
 ) -> Rule:
-    if task == Task.HELD_KEYS:
+    if task == HELD_KEYS:
         return _held(cells, questions, lookups)
-    if task == Task.STREAM_REPORT and observer.lingers:
+    if task == STREAM_REPORT and observer.lingers:
         return _lingering(cells, questions, observer, lookups)
     index = np.array(
         [
@@ -60,7 +60,7 @@ def rule_for(
 
     def rule(p_yes: Any, values: Values, data: Data) -> Any:
         p_together = reduce(operator.mul, [p_yes[data(column)] for column in columns])
-        return observer.p_answer(Task(task), p_together, data(different), values)
+        return observer.p_answer(get_task(task), p_together, data(different), values)
 
     return rule
 
@@ -79,7 +79,7 @@ def _lingering(
 
     def rule(p_yes: Any, values: Values, data: Data) -> Any:
         p_one = lingering(p_yes[data(index)], data(ages_s), values["hold_s"][:, None])
-        return observer.p_answer(Task.STREAM_REPORT, p_one, False, values)
+        return observer.p_answer(STREAM_REPORT, p_one, False, values)
 
     return rule
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..data.responses import Responses
+from ..data.trials.responses import Responses
 from ..errors import InputError, located
 from ..model.questions import Question, questions_of
 from ..stimuli.tones import Floats, Ints

@@ -5,21 +5,22 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from ..data.responses import Responses
 from ..data.study import Study, describe
-from ..data.time_courses import Course, transition_rows
+from ..data.trials.responses import Responses
+from ..data.trials.time_courses import Course, transition_rows
 from ..errors import InputError
 from ..model.adaptive import AdaptiveDesign
 from ..model.held_keys import held_key_report
 from ..model.listener import ModelListener
-from ..stimuli.trials import Condition, Task, Trial
+from ..stimuli.tasks import HELD_KEYS, ORDER
+from ..stimuli.trials import Condition, Trial
 
 
 def simulated_responses(
     study: Study, cohort: Mapping[str, ModelListener], rng: np.random.Generator
 ) -> Responses:
     """The cohort's main trials."""
-    if study.task is Task.HELD_KEYS:
+    if study.task is HELD_KEYS:
         rows, columns = transition_rows(_courses(study, cohort, rng))
     elif study.task.has_one_answer:
         rows = pd.DataFrame(
@@ -34,7 +35,7 @@ def simulated_responses(
             }
             for name, condition, trial, said_yes in _answers(study, cohort, rng)
         )
-        columns = [*study.condition_columns, *["different"] * (study.task is Task.ORDER)]
+        columns = [*study.condition_columns, *["different"] * (study.task is ORDER)]
     else:
         raise InputError(f"{study.name}: σ and α are not fitted to the {study.task} task.")
     return Responses(rows, tuple(columns), f"simulated {study.name}", study.sha256, True, (), {})
@@ -54,7 +55,7 @@ def _answers(
                 yield name, conditions[index], trials[index], answered[-1][1]
             continue
         for index, different in study.order(rng):
-            is_order = study.task is Task.ORDER
+            is_order = study.task is ORDER
             trial = study.conditions[index].trial(different, rng) if is_order else trials[index]
             yield name, conditions[index], trial, rng.random() < listener.p_answer(trial)
 

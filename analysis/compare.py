@@ -11,12 +11,12 @@ import pandas as pd
 import xarray as xr
 from scipy.special import logsumexp
 
-from ..data.responses import Responses, Source, read_responses
-from ..data.results import Provenance
+from ..data.io.results import Provenance
+from ..data.trials.responses import Responses, Source, read_responses
 from ..errors import InputError
 from ..model.observers import OBSERVERS, Observer, get_observer
+from ..stimuli.tasks import STREAM_REPORT
 from ..stimuli.tones import Floats
-from ..stimuli.trials import Task
 from . import sampling
 from .baselines import ConditionRates, Logistic
 from .cells import Cells, pool
@@ -208,7 +208,7 @@ def _ranked(pointwise: pd.DataFrame) -> pd.DataFrame:
 
 def _stream_reports(responses: Responses) -> Responses:
     rows = responses.rows
-    chosen = rows.task == Task.STREAM_REPORT
+    chosen = rows.task == STREAM_REPORT
     if not chosen.any():
         raise InputError(f"{responses.source}: compare needs reports of one or two streams.")
     notes = responses.notes

@@ -5,14 +5,14 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..data.results import result_folder
-from ..data.tables import write_table
-from ..stimuli.trials import Task
+from ..data.io.results import result_folder
+from ..data.io.tables import write_table
+from ..stimuli.tasks import STREAM_REPORT
 from .compare import Comparison
-from .pages import write_page
 from .plots.answers import models_figure
 from .plots.style import GREY, colour, panels
 from .predictive import from_counts
+from .reports.pages import write_page
 
 
 def write_comparison(comparison: Comparison, folder: Path | str) -> None:
@@ -31,7 +31,7 @@ def write_comparison(comparison: Comparison, folder: Path | str) -> None:
             comparison=comparison,
             provenance=comparison.provenance,
             ranking=_ranking_figure(comparison),
-            answers=models_figure(predictions, Task.STREAM_REPORT),
+            answers=models_figure(predictions, STREAM_REPORT),
         )
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..data.results import Provenance
+from ..data.io.results import Provenance
 from ..data.study import Study
 from ..model.listener import draw_cohort, truth_table
 from ..model.observers import GAUSSIAN

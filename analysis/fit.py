@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ..data.fit_input import read_for_fit
-from ..data.responses import GROUP, Responses, Source
-from ..data.results import Provenance
-from ..data.time_courses import n_trials_in
+from ..data.io.results import Provenance
+from ..data.trials.fit_input import read_for_fit
+from ..data.trials.responses import GROUP, Responses, Source
+from ..data.trials.time_courses import n_trials_in
 from ..errors import InputError
 from ..model.observers import Observer, get_observer
 from ..parallel import not_in_a_job

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..data.responses import GROUP
-from ..data.results import Provenance, result_folder
-from ..data.tables import write_table
-from ..data.time_courses import n_trials_in
-from ..stimuli.trials import Task
+from ..data.io.results import Provenance, result_folder
+from ..data.io.tables import write_table
+from ..data.trials.responses import GROUP
+from ..data.trials.time_courses import n_trials_in
+from ..stimuli.tasks import Task
 from .fit import Fit
 from .misfit import listener_p_values
-from .pages import write_page
 from .plots import answers, parameters
+from .reports.pages import write_page
 from .sampling import N_CHAINS
 from .verdict import headline
 

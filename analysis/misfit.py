@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
+from ..stimuli.tasks import ORDER, Task
 from ..stimuli.tones import Floats
-from ..stimuli.trials import Task
 from .predictive import BIN, Layout, Pooled, Predictive, label
 
 LEVEL = 0.05
@@ -79,7 +79,7 @@ def _gaps(pooled: Pooled, layout: Layout, task: Task) -> list[str]:
             where = label(own[fixed + layout.x].iloc[0])
             where += f" to {own[layout.x[0]].iloc[-1]:g}" if len(own) > 1 else ""
             leaning = "segregated" if predicted > observed else "integrated"
-            fault = f"is too {leaning}" if task != Task.ORDER else "is off"
+            fault = f"is too {leaning}" if task != ORDER else "is off"
             sentence = (
                 f"At {where}, the model {fault}: it says “{task.answers[1]}” {predicted:.0%} "
                 f"of the time, and listeners {observed:.0%}."

@@ -11,8 +11,9 @@ from ..model.listener import ModelListener
 from ..model.observers import FADING, GAUSSIAN
 from ..model.questions import questions_of
 from ..stimuli.paradigms import Galloping, ThreeStream
+from ..stimuli.tasks import ORDER, STREAM_REPORT
 from ..stimuli.tones import ToneSequence
-from ..stimuli.trials import Task, Trial
+from ..stimuli.trials import Trial
 
 # Group medians for Snyder, Carter, Hannon and Alain's (2009) listeners, from
 # benchmarks/forecast.py.
@@ -45,7 +46,7 @@ def phenomena(listener: ModelListener) -> Iterator[Phenomenon]:
 
     def p_two(*parts: tuple[float, int], soa_s: float = 0.12, silence_s: float = 0.0) -> float:
         tones = _in_turn(parts, soa_s, silence_s)
-        return listener.p_answer(Trial(Task.STREAM_REPORT, (tones,)))
+        return listener.p_answer(Trial(STREAM_REPORT, (tones,)))
 
     share, tempo = "Share of “two”", "Onset interval (s)"
     p = [p_two((6, 12), soa_s=soa_s) for soa_s in TEMPI_S]
@@ -117,8 +118,8 @@ def three_stream_rates(listener: ModelListener) -> pd.DataFrame:
         questions = questions_of(replace(paradigm.trial(), sequences=tuple(starts)))
         by_order = np.reshape([*map(listener.p_yes, questions)], (2, 4)).mean(axis=1)
         answer, values = listener.observer.p_answer, {**listener.values, "bias": 0.5}
-        hits = answer(Task.ORDER, by_order.prod(), True, values)
-        false_alarms = answer(Task.ORDER, np.mean(by_order**2), False, values)
+        hits = answer(ORDER, by_order.prod(), True, values)
+        false_alarms = answer(ORDER, np.mean(by_order**2), False, values)
         rows.append(
             {
                 "df_low_st": df_low_st,

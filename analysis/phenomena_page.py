@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..data.tables import write_table
+from ..data.io.tables import write_table
 from ..model.listener import ModelListener
 from .phenomena import FITTED, Phenomenon, phenomena
 from .plots.style import colour, panels, save

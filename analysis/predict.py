@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 
-from ..data.results import Provenance, result_folder, write_json
+from ..data.io.results import Provenance, result_folder, write_json
+from ..data.io.tables import write_table
 from ..data.sounds import file_sha256, is_sound, read_sound
-from ..data.tables import write_table
 from ..data.tone_tables import read_tone_table, tones_in
 from ..errors import located
 from ..model.clustering import Clustering

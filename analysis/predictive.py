@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ..stimuli.tasks import HELD_KEYS, STREAM_REPORT, Task, get_task
 from ..stimuli.tones import Floats
-from ..stimuli.trials import Task
 from .cells import Cells, indicator, interval
 from .likelihood import Likelihood
 
@@ -52,7 +52,7 @@ class Predictive:
 
     @property
     def tasks(self) -> list[Task]:
-        return [Task(task) for task in self.frame.task.unique()]
+        return [get_task(task) for task in self.frame.task.unique()]
 
     def pooled(self, by: Sequence[str], task: str | None = None) -> Pooled:
         """Sum over all rows that agree on the columns `by`, and summarise."""
@@ -79,10 +79,10 @@ class Predictive:
         numeric = [
             name for name in varying if own[name].dtype.kind in "if" and own[name].notna().all()
         ]
-        if task == Task.HELD_KEYS:
+        if task == HELD_KEYS:
             rest = [name for name in varying if name != "time_s"]
             return Layout(["time_s"], rest[:1], rest[1:], is_curve=True)
-        if task == Task.STREAM_REPORT and numeric:
+        if task == STREAM_REPORT and numeric:
             builds_up = "n_cycles" in numeric and own.n_cycles.nunique() > 2
             x = "n_cycles" if builds_up else max(numeric, key=lambda name: own[name].nunique())
             rest = sorted(set(varying) - {x}, key=lambda name: (-own[name].nunique(), name))
@@ -143,7 +143,7 @@ def _counts(cells: pd.DataFrame, p: Floats, rng: np.random.Generator) -> tuple[F
     """
     n_trials = cells.n_trials.to_numpy()
     means, draws = n_trials * p, rng.binomial(n_trials, p).astype(float)
-    held = cells[cells.task == Task.HELD_KEYS]
+    held = cells[cells.task == HELD_KEYS]
     series = held.groupby(["listener", "asks", "series"]).ngroup()
     share, count = np.zeros((2, len(p), series.max() + 1 if len(held) else 0))
     for _, now in held.groupby("time_s"):

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..data.adaptive_settings import AdaptiveSettings
-from ..data.responses import GROUP
-from ..data.results import Provenance
+from ..data.io.results import Provenance
 from ..data.study import Study
-from ..data.time_courses import n_trials_in
+from ..data.study.adaptive import AdaptiveSettings
+from ..data.trials.responses import GROUP
+from ..data.trials.time_courses import n_trials_in
 from ..errors import InputError
 from ..model.listener import draw_cohort, draw_population, truth_table
 from ..model.observers import Observer, get_observer
-from ..stimuli.trials import Task
+from ..stimuli.tasks import ORDER
 from . import sampling
 from .cells import MAX_PARTICIPANTS, pool
 from .cohorts import simulated_responses
@@ -204,7 +204,7 @@ def _with_trials(study: Study, factor: float) -> Study:
             max_trials=max(1, round(study.adaptive.max_trials * factor))
         )
         return replace(study, adaptive=fixed_length)
-    multiple = 2 if study.task is Task.ORDER else 1
+    multiple = 2 if study.task is ORDER else 1
     return replace(study, repeats=multiple * max(1, round(study.repeats * factor / multiple)))
 
 

@@ -7,13 +7,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 from scipy.stats import binom
 
-from ..data.responses import GROUP
-from ..data.results import result_folder
-from ..data.tables import write_table
-from .pages import write_page
+from ..data.io.results import result_folder
+from ..data.io.tables import write_table
+from ..data.trials.responses import GROUP
 from .plots.parameters import recovery_figure
 from .plots.style import GREY, colour, panels
 from .recover import AIMS, NAMES, Recovery
+from .reports.pages import write_page
 
 N_RANK_BINS = 10
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ..data.results import Provenance, result_folder, write_json
-from ..data.tables import write_table
+from ..data.io.results import Provenance, result_folder, write_json
+from ..data.io.tables import write_table
 from ..model.clustering import Clustering
 from ..model.listener import ModelListener
 from ..model.observers import GAUSSIAN

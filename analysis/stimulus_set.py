@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..data.results import Provenance, result_folder
+from ..data.io.results import Provenance, result_folder
+from ..data.io.tables import write_table
 from ..data.study import Study, describe
-from ..data.tables import write_table
 from ..errors import InputError, located
 from ..parallel import track
 from ..stimuli.synthesis import synthesise

@@ -14,7 +14,7 @@ from unbraid.analysis import sampling
 from unbraid.analysis.baselines import Logistic
 from unbraid.analysis.cells import pool
 from unbraid.analysis.likelihood import Likelihood
-from unbraid.data.responses import read_responses
+from unbraid.data.trials.responses import read_responses
 from unbraid.model.observers import OBSERVERS
 
 

@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from unbraid.analysis.cells import pool
 from unbraid.analysis.compare import compare
-from unbraid.data.responses import read_responses
+from unbraid.data.trials.responses import read_responses
 
 N_DATASETS = 10
 MODELS = "gaussian", "fading", "logistic", "condition-rates"

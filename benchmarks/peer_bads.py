@@ -8,7 +8,7 @@ from pybads import BADS
 from scipy.special import expit, xlog1py, xlogy
 
 from unbraid.analysis.cells import pool
-from unbraid.data.responses import read_responses
+from unbraid.data.trials.responses import read_responses
 from unbraid.model.filter import run_filter
 from unbraid.model.observers import GAUSSIAN
 from unbraid.model.table.families import find_families

@@ -8,8 +8,8 @@ import numpy as np
 from measure import SHARED
 from scipy import signal
 
-from unbraid.data.sofa import read_sofa
 from unbraid.data.sounds import read_sound
+from unbraid.data.sounds.sofa import read_sofa
 from unbraid.stimuli.scenes.design import casts
 from unbraid.stimuli.scenes.mixing import Layout, stage
 from unbraid.stimuli.scenes.synthetic import synthetic_backgrounds

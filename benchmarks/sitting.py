@@ -22,7 +22,7 @@ BARE = {"examples": False, "practice_trials": 0, "catch_trials": 0, "break_every
 N_TRIALS = 2000
 
 
-def sit(rig, study, data, *options, at_screen=lambda name, running: None):
+def run_sitting(rig, study, data, *options, at_screen=lambda name, running: None):
     with rig.unbraid("run", study, "--participant", "1", "--data", data, *options) as running:
         for screen in running.screens():
             at_screen(screen, running)
@@ -45,7 +45,7 @@ def lateness(rows):
 def timing(rig, folder):
     """Pilots of the built-in studies with the most trials and with the longest sounds."""
     for study in "galloping", "three-stream", "build-up":
-        rows, _ = sit(rig, study, folder / study, "--pilot")
+        rows, _ = run_sitting(rig, study, folder / study, "--pilot")
         yield {"Pilot of": f"`{study}`", **lateness(rows)}
 
 
@@ -67,7 +67,7 @@ def dropouts(rig, folder):
                 time.sleep(freeze_s)
                 running.process.send_signal(signal.SIGCONT)
 
-    rows, recording = sit(rig, study, folder / "dropouts", at_screen=freeze)
+    rows, recording = run_sitting(rig, study, folder / "dropouts", at_screen=freeze)
     sounding = np.flatnonzero(recording[:, 0])
     tones = np.split(sounding, np.flatnonzero(np.diff(sounding) > 0.8 * RATE_HZ) + 1)
     assert len(tones) == len(rows)
@@ -89,7 +89,7 @@ def memory(rig, folder):
             status = Path(f"/proc/{running.process.pid}/status").read_text()
             resident_mb.append(int(status.split("VmRSS:")[1].split()[0]) / 1024)
 
-    rows, _ = sit(rig, study, folder / "memory", at_screen=measure)
+    rows, _ = run_sitting(rig, study, folder / "memory", at_screen=measure)
     at = {f"MB at trial {n}": round(resident_mb[n - 1], 1) for n in (100, 1000, N_TRIALS)}
     yield lateness(rows) | at | {"Dropouts": (rows.status == "dropout").sum()}
 

@@ -120,8 +120,8 @@ def analyse(
     """Report d′, stream reports, build-up, thresholds and the quality of the data."""
     from ..analysis.behaviour.report import write_analysis
     from ..analysis.behaviour.summary import analyse
-    from ..data.answers import parse_coding
-    from ..data.results import check_folder
+    from ..data.io.results import check_folder
+    from ..data.trials.answers import parse_coding
 
     check_folder(out, "analyse")
     analysis = analyse(data, parse_coding(answers), by)
@@ -157,7 +157,7 @@ def import_(
     ] = None,
 ) -> None:
     """Make a dataset from files written by PsychoPy Builder or by other scripts."""
-    from ..data.answers import parse_coding
+    from ..data.trials.answers import parse_coding
     from ..experiments.importing import import_files
 
     columns, values = _pairs("--column", column), _pairs("--value", value)

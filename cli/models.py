@@ -20,7 +20,7 @@ NOT_CONVERGED_EXIT = 3
 def demo(out: options.Out = Path("demo"), seed: options.Seed = 0) -> None:
     """Simulate a small cohort, fit it and write a report."""
     from ..analysis.demo import demo
-    from ..data.results import check_folder
+    from ..data.io.results import check_folder
     from ..experiments.builtin import load_study
 
     check_folder(out, "demo")
@@ -43,9 +43,9 @@ def fit(
     seed: options.Seed = 0,
 ) -> None:
     """Fit σ and α to listeners' answers, and write a report."""
-    from ..data.answers import parse_coding
-    from ..data.fit_input import read_for_fit
-    from ..data.results import check_folder
+    from ..data.io.results import check_folder
+    from ..data.trials.answers import parse_coding
+    from ..data.trials.fit_input import read_for_fit
 
     check_folder(out, "fit")
     responses = read_for_fit(data, parse_coding(answers), by, soa_s)
@@ -68,9 +68,9 @@ def compare(
     seed: options.Seed = 0,
 ) -> None:
     """Rank the observers and baselines by how well they predict stream reports."""
-    from ..data.answers import parse_coding
-    from ..data.responses import read_responses
-    from ..data.results import check_folder
+    from ..data.io.results import check_folder
+    from ..data.trials.answers import parse_coding
+    from ..data.trials.responses import read_responses
 
     check_folder(out, "compare")
     responses = read_responses(data, parse_coding(answers))
@@ -103,7 +103,7 @@ def recover(
     """Simulate a study and refit it: can it measure σ and α, and with how many trials?"""
     from ..analysis.recover import recover
     from ..analysis.recover_report import write_recovery
-    from ..data.results import check_folder
+    from ..data.io.results import check_folder
     from ..experiments.builtin import load_study
 
     check_folder(out, "recover")

@@ -99,8 +99,8 @@ def score(
     """Separate and score a scene set, and write a report."""
     from ..analysis.scenes.report import chosen_scenes, write_scores
     from ..analysis.scenes.score import score
-    from ..data.results import check_folder
-    from ..data.scene_sets import read_scene_set
+    from ..data.io.results import check_folder
+    from ..data.sounds.scene_sets import read_scene_set
     from ..model.scene.separation import METHODS
 
     check_folder(out, "score")

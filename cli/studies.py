@@ -21,7 +21,7 @@ def study(
 
     print(builtin_text(name).rstrip() if name else "\n".join(builtin_names()))
     if name and text:
-        print(f"\n{load_study(name).wording.as_toml()}")
+        print(f"\n{load_study(name).instructions.as_toml()}")
 
 
 @app.command()

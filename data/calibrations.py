@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 
 from ..errors import InputError
 from ..stimuli.quantities import Finite, Settings, explain
-from .durable import write_whole
+from .io.durable import write_whole
 
 FullScale = Annotated[Finite, Field(ge=50, le=150)]
 

@@ -10,7 +10,7 @@ from pydantic import Field
 from ..errors import InputError, located
 from ..stimuli.quantities import Decibels, Degrees, Finite, Hertz, Positive
 from ..stimuli.tones import NO_CYCLE, ToneSequence
-from .tables import Table, read_table
+from .io.tables import Table, read_table
 
 MAX_DURATION_S = 10.0
 MAX_TYPICAL_GAP_S = 10.0

@@ -11,12 +11,12 @@ from typing import Any
 import pandas as pd
 
 from ..data import bids
-from ..data.dataset import Dataset
-from ..data.import_mapping import ColumnMapping
-from ..data.psychopy_files import Block, read_psychopy, without_duplicates
-from ..data.results import Provenance, check_folder, result_folder
+from ..data.bids.dataset import Dataset
+from ..data.importers.mapping import ColumnMapping
+from ..data.importers.psychopy import Block, read_psychopy, without_duplicates
+from ..data.io.results import Provenance, check_folder, result_folder
+from ..data.io.tables import count_rows
 from ..data.study import Study
-from ..data.tables import count_rows
 from ..errors import InputError, located
 from ..parallel import track
 from .builtin import load_study

@@ -8,13 +8,14 @@ from importlib.metadata import version
 
 import numpy as np
 
-from ..data.logbook import Logbook
-from ..data.records import Outcome, Phase, Status, TrialRecord
+from ..data.bids.recorder import Recorder
+from ..data.bids.records import Outcome, Phase, Status, TrialRecord
 from ..data.study import describe
 from ..errors import InputError
 from ..stimuli.paradigms import Bregman1978Adjust
-from ..stimuli.trials import Task, Trial
-from .chair import Chair, Package, Turn
+from ..stimuli.tasks import ADJUST, HELD_KEYS
+from ..stimuli.trials import Trial
+from .responder import Package, Responder, Turn
 from .schedule import Schedule, Step
 from .screens import Screen, Screens
 
@@ -37,9 +38,9 @@ class _QuitError(Exception):
     pass
 
 
-def sit(logbook: Logbook, chair: Chair) -> Summary:
+def run_sitting(recorder: Recorder, responder: Responder) -> Summary:
     """Run or resume a sitting, until it ends or the listener quits."""
-    return _Sitting(logbook, chair).run()
+    return _Loop(recorder, responder).run()
 
 
 @cache
@@ -48,15 +49,15 @@ def _software() -> dict[str, str]:
     return packages | {"python": platform.python_version(), "system": platform.platform()}
 
 
-class _Sitting:
-    def __init__(self, logbook: Logbook, chair: Chair) -> None:
-        self.logbook, self.chair, self.study = logbook, chair, logbook.study
-        self.schedule = Schedule(self.study, logbook.visit)
-        for record in logbook.earlier:
+class _Loop:
+    def __init__(self, recorder: Recorder, responder: Responder) -> None:
+        self.recorder, self.responder, self.study = recorder, responder, recorder.study
+        self.schedule = Schedule(self.study, recorder.sitting)
+        for record in recorder.earlier:
             self.schedule.add(record)
-        self.n_dropouts = sum(each.outcome.status is Status.DROPOUT for each in logbook.earlier)
+        self.n_dropouts = sum(each.outcome.status is Status.DROPOUT for each in recorder.earlier)
         self.dropouts_in_a_row = self.misses_in_a_row = 0
-        swapped = logbook.begin({"software": _software(), **chair.about()})
+        swapped = recorder.begin({"software": _software(), **responder.about()})
         self.screens = Screens(self.study, swapped)
 
     def run(self) -> Summary:
@@ -69,18 +70,18 @@ class _Sitting:
                     self._introduce(step, opening=introduced is None)
                     introduced = step.phase, step.number
                 record = self._play(step)
-                self.logbook.add(record)
+                self.recorder.add(record)
                 self.schedule.add(record)
                 self._follow_up(record)
-            self.logbook.finish()
+            self.recorder.finish()
             finished = True
-            self.chair.read(self.screens.finished())
+            self.responder.read(self.screens.finished())
         n_main = len(self.schedule.finished[Phase.MAIN])
         failed_practice = n_main > 0 and not self.schedule.passed_practice
         return Summary(finished, n_main, self.n_dropouts, failed_practice)
 
     def _welcome(self) -> None:
-        self._read(self.screens.instructions(resumed=bool(self.logbook.earlier)))
+        self._read(self.screens.instructions(resumed=bool(self.recorder.earlier)))
         if not self.schedule.n_done:
             self._examples()
 
@@ -99,7 +100,7 @@ class _Sitting:
                 )
                 self._examples()
         elif opening or not schedule.n_done:
-            self._read(self.screens.start(with_keys=self.study.task is not Task.ADJUST))
+            self._read(self.screens.start(with_keys=self.study.task is not ADJUST))
         elif every and schedule.n_done % every == 0:
             self._read(self.screens.rest(schedule.progress))
 
@@ -109,8 +110,8 @@ class _Sitting:
         if isinstance(step.condition, Bregman1978Adjust):
             played, outcome = self._adjust(step.condition, turn)
         else:
-            played = self.logbook.store(step.trial)
-            take = self.chair.hold if step.trial.task is Task.HELD_KEYS else self.chair.answer
+            played = self.recorder.store(step.trial)
+            take = self.responder.hold if step.trial.task is HELD_KEYS else self.responder.answer
             outcome = take(turn)
         condition = describe(step.condition)
         return TrialRecord(step.phase, step.number, condition, played, step.expected, outcome)
@@ -125,10 +126,10 @@ class _Sitting:
         heard: list[float] = []
         outcomes: list[Outcome] = []
         while True:
-            trial = Trial(Task.ADJUST, (condition.package(soas_s[speed]).as_pattern().tones(),))
-            stored = self.logbook.store(trial)
+            trial = Trial(ADJUST, (condition.package(soas_s[speed]).as_pattern().tones(),))
+            stored = self.recorder.store(trial)
             package = Package(not heard, fastest - speed, speed, condition.silence_s)
-            move = self.chair.adjust(
+            move = self.responder.adjust(
                 replace(turn, trial=trial, seed=turn.seed + len(heard)), package
             )
             if move.heard:
@@ -167,15 +168,15 @@ class _Sitting:
             self.dropouts_in_a_row = 0
             self.misses_in_a_row = self.misses_in_a_row + 1 if missed else 0
             if missed or record.phase is Phase.PRACTICE:
-                self.chair.flash(self.screens.feedback(outcome.response, record.expected or ""))
+                self.responder.flash(self.screens.feedback(outcome.response, record.expected or ""))
             if self.misses_in_a_row == MISSES_BEFORE_A_PAUSE:  # perhaps nobody is there
                 self.misses_in_a_row = 0
                 self._pause()
 
     def _read(self, screen: Screen) -> None:
-        while not self.chair.read(screen):
+        while not self.responder.read(screen):
             self._pause()
 
     def _pause(self) -> None:
-        if not self.chair.read(self.screens.paused()):
+        if not self.responder.read(self.screens.paused()):
             raise _QuitError

@@ -5,11 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
-from ..data.adaptive_settings import AdaptiveSettings
-from ..data.records import TrialRecord
+from ..data.bids.records import TrialRecord
 from ..data.study import Study, describe
+from ..data.study.adaptive import AdaptiveSettings
 from ..stimuli.paradigms import Paradigm
-from ..stimuli.trials import Task, Trial
+from ..stimuli.tasks import ORDER
+from ..stimuli.trials import Trial
 
 
 class Procedure(Protocol):
@@ -41,7 +42,7 @@ class FixedOrder:
             return None
         index, different = self._order[len(finished)]
         condition = self._study.conditions[index]
-        if condition.task is Task.ORDER:
+        if condition.task is ORDER:
             rng = np.random.default_rng([self._seed, len(finished) + 1])
             return condition, condition.trial(different, rng)
         if index not in self._without_chance:

@@ -8,17 +8,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..data.bids.dataset import Dataset
+from ..data.bids.recorder import Sitting, open_recorder
 from ..data.calibrations import find_calibration
-from ..data.dataset import Dataset
-from ..data.durable import replacing
-from ..data.logbook import Visit, open_logbook
+from ..data.io.durable import replacing
+from ..data.io.tables import read_table, write_table
 from ..data.study import Study, describe
-from ..data.tables import read_table, write_table
 from ..errors import InputError, located
 from ..parallel import track
-from ..stimuli.trials import Task
+from ..stimuli.tasks import TASKS
 from .builtin import load_study
-from .loop import Summary, sit
+from .loop import Summary, run_sitting
 from .loudness import Loudness
 from .procedure import procedure_for
 from .rig_settings import Rig
@@ -45,22 +45,22 @@ def run(
     A `pilot` is short, needs no calibration, and is left out of analyses. With `simulate`, a model
     listener drawn from the prior takes the chair.
     """
-    study, visit = load_study(study), Visit(participant, session, pilot, seed)
+    study, sitting = load_study(study), Sitting(participant, session, pilot, seed)
     dataset = Dataset(Path(data), simulated=simulate)
     dataset.check()
     if simulate:
-        return _run_model(dataset, study, visit)
-    return _run_person(dataset, study, visit, rig or Rig())
+        return _run_model(dataset, study, sitting)
+    return _run_person(dataset, study, sitting, rig or Rig())
 
 
-def _run_person(dataset: Dataset, study: Study, visit: Visit, rig: Rig) -> Summary:
+def _run_person(dataset: Dataset, study: Study, sitting: Sitting, rig: Rig) -> Summary:
     from .rig.audio import Player, find_device
     from .rig.hardware import open_desk
-    from .rig.person_chair import PersonChair
+    from .rig.participant import Participant
 
     named = find_device(rig.device).name if rig.device else None
     calibration = find_calibration(named, rig.headphones)
-    if calibration is None and not visit.pilot:
+    if calibration is None and not sitting.pilot:
         raise InputError(
             "this device and these headphones have no calibration. Run `unbraid calibrate`, or "
             "add --pilot to try the study at a low fixed level."
@@ -69,14 +69,14 @@ def _run_person(dataset: Dataset, study: Study, visit: Visit, rig: Rig) -> Summa
         raise InputError("name the sound device with --device. `unbraid check` lists them.")
     device, loudness = find_device(name), Loudness(calibration, rig.ceiling_db_spl)
     _check_levels(study, loudness)
-    procedure_for(study, visit.seed)  # builds any prediction table before the window opens
+    procedure_for(study, sitting.seed)  # builds any prediction table before the window opens
     _announce(study, loudness, device.name)
     with (
-        open_logbook(dataset, study, visit) as logbook,
+        open_recorder(dataset, study, sitting) as recorder,
         closing(Player(device, study.sound.sample_rate_hz, rig.latency_s, loudness)) as player,
         open_desk(player, study.sitting, rig.full_screen, rig.screen) as desk,
     ):
-        return sit(logbook, PersonChair(study, player, desk))
+        return run_sitting(recorder, Participant(study, player, desk))
 
 
 def _check_levels(study: Study, loudness: Loudness) -> None:
@@ -100,19 +100,19 @@ def _announce(study: Study, loudness: Loudness, device: str) -> None:
         log.warning(f"Caution: that calibration is {age_days} days old. Measure again soon.")
 
 
-def _run_model(dataset: Dataset, study: Study, visit: Visit) -> Summary:
+def _run_model(dataset: Dataset, study: Study, sitting: Sitting) -> Summary:
     # Imported here, so that a person's sitting never waits for the compiler.
     from ..model.listener import draw_cohort, truth_table
     from ..model.observers import GAUSSIAN
-    from .model_chair import ModelChair
+    from .simulated_participant import SimulatedParticipant
 
     # All parameters are drawn, so that an id is the same listener in every study.
-    rng = np.random.default_rng(derived_seed(visit.seed, visit.participant))
-    [listener] = draw_cohort(GAUSSIAN, set(Task), 1, {}, rng).values()
-    with open_logbook(dataset, study, visit) as logbook:
-        dataset.admit(visit.participant, study.name)
-        _add_truth(dataset, truth_table({visit.participant: listener}))
-        return sit(logbook, ModelChair(listener, study.sitting))
+    rng = np.random.default_rng(derived_seed(sitting.seed, sitting.participant))
+    [listener] = draw_cohort(GAUSSIAN, set(TASKS.values()), 1, {}, rng).values()
+    with open_recorder(dataset, study, sitting) as recorder:
+        dataset.admit(sitting.participant, study.name)
+        _add_truth(dataset, truth_table({sitting.participant: listener}))
+        return run_sitting(recorder, SimulatedParticipant(listener, study.sitting))
 
 
 def _add_truth(dataset: Dataset, own: pd.DataFrame) -> None:

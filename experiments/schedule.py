@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..data.logbook import Visit
-from ..data.records import Phase, Status, TrialRecord
+from ..data.bids.recorder import Sitting
+from ..data.bids.records import Phase, Status, TrialRecord
 from ..data.study import Study
 from ..stimuli.paradigms import Paradigm
-from ..stimuli.trials import Task, Trial
+from ..stimuli.tasks import ORDER
+from ..stimuli.trials import Trial
 from .procedure import procedure_for
 
 PILOT_PRACTICE_TRIALS = 2
@@ -36,14 +37,14 @@ def derived_seed(*parts: object) -> int:
 
 
 class Schedule:
-    def __init__(self, study: Study, visit: Visit) -> None:
+    def __init__(self, study: Study, sitting: Sitting) -> None:
         self._study, settings = study, study.sitting
-        self._seed = derived_seed(visit.seed, visit.participant, visit.session, study.name)
+        self._seed = derived_seed(sitting.seed, sitting.participant, sitting.session, study.name)
         self._procedure = procedure_for(study, self._seed)
         self.finished: dict[Phase, list[TrialRecord]] = {phase: [] for phase in Phase}
         self.n_main, n_catch = self._procedure.n_trials, settings.catch_trials
         self.round_size, self._n_rounds = settings.practice_trials, settings.practice_rounds
-        if visit.pilot:
+        if sitting.pilot:
             self.n_main, n_catch = min(self.n_main, settings.pilot_trials), 0
             self.round_size, self._n_rounds = min(self.round_size, PILOT_PRACTICE_TRIALS), 1
         # One catch trial falls at random in each equal stretch of the main trials.
@@ -86,7 +87,7 @@ class Schedule:
         if chosen is None:
             return None
         condition, trial = chosen
-        expected = trial.task.answers[trial.different] if trial.task is Task.ORDER else None
+        expected = trial.task.answers[trial.different] if trial.task is ORDER else None
         return self._step(Phase.MAIN, condition, trial, expected)
 
     def _easy_step(self, phase: Phase, round_size: int) -> Step:

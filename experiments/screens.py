@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ..data.sitting_settings import FASTER_KEY, SLOWER_KEY
 from ..data.study import Study
-from ..data.wording import fill
+from ..data.study.instructions import fill
+from ..data.study.sitting import FASTER_KEY, SLOWER_KEY
 from ..stimuli.trials import Trial
 
 
@@ -36,7 +36,7 @@ class Screens:
     """A study's screens for one participant. `answer_of` maps their keys to answers."""
 
     def __init__(self, study: Study, keys_swapped: bool) -> None:
-        self._words, keys = study.wording, study.sitting.keys
+        self._words, keys = study.instructions, study.sitting.keys
         first_key, second_key = keys[::-1] if keys_swapped else keys
         first, second = study.task.answers
         self.answer_of = {first_key: first, second_key: second}

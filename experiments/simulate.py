@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..data.dataset import Dataset
-from ..data.logbook import Visit, open_logbook
-from ..data.results import Provenance, result_folder
+from ..data.bids.dataset import Dataset
+from ..data.bids.recorder import Sitting, open_recorder
+from ..data.io.results import Provenance, result_folder
+from ..data.io.tables import write_table
 from ..data.study import Study
-from ..data.tables import write_table
 from ..model.listener import draw_cohort, truth_table
 from ..model.observers import Observer, get_observer
 from ..parallel import track
 from .builtin import load_study
-from .loop import sit
-from .model_chair import ModelChair
+from .loop import run_sitting
+from .simulated_participant import SimulatedParticipant
 
 
 def simulate(
@@ -46,7 +46,7 @@ def simulate(
     with result_folder(folder, Provenance("simulate", settings, seed, study.sha256)) as root:
         dataset = Dataset(root, simulated=True, sync=False)
         for participant, listener in track(cohort.items(), "Simulating listeners"):
-            with open_logbook(dataset, study, Visit(participant, seed=seed)) as logbook:
-                sit(logbook, ModelChair(listener, study.sitting))
+            with open_recorder(dataset, study, Sitting(participant, seed=seed)) as recorder:
+                run_sitting(recorder, SimulatedParticipant(listener, study.sitting))
         write_table(truth := truth_table(cohort), root / "truth.csv")
     return truth

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr, expit, softmax
 
+from ..stimuli.tasks import STREAM_REPORT
 from ..stimuli.tones import Floats
-from ..stimuli.trials import Task, Trial
+from ..stimuli.trials import Trial
 from .observers import GAUSSIAN
 from .observers.base import with_lapses
 from .parameters import ALPHA, LAPSE, SIGMA
@@ -57,7 +58,7 @@ class AdaptiveDesign:
         scores = (self._grid - centres) / sds
         self._log_prior = -0.5 * ((scores**2).sum(axis=1)[:, None] + lapse_scores**2)
         p_two = GAUSSIAN.p_answer(
-            Task.STREAM_REPORT, self._p_one[..., None], False, {"lapse": self._lapse}
+            STREAM_REPORT, self._p_one[..., None], False, {"lapse": self._lapse}
         )
         self._log_p = np.log(np.stack([1 - p_two, p_two], axis=1)).astype(np.float32)
 

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
+from ..stimuli.tasks import STREAM_REPORT
 from ..stimuli.tones import Floats, ToneSequence
-from ..stimuli.trials import Task
 from .listener import ModelListener
 from .observers.base import with_lapses
 from .parameters import HOLD, LAG
@@ -55,7 +55,7 @@ def held_key_report(
     p_heard = p_two_between_cycles(p_two, 0, len(p_two), position)
     p = with_lapses(p_heard, values)
 
-    answers = Task.STREAM_REPORT.answers
+    answers = STREAM_REPORT.answers
     times_s, states = [float(min(values[LAG.name], *moments_s[:1] / 2, tones.end_s))], [answers[0]]
     for moment_s, says_two in zip(
         moments_s.tolist(), (rng.random(n_moments) < p).tolist(), strict=True

@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, suggestion
+from ..stimuli.tasks import STREAM_REPORT, Task
 from ..stimuli.tones import Floats
-from ..stimuli.trials import Task, Trial
+from ..stimuli.trials import Trial
 from .filter import Query, estimate
 from .observers import Observer
 from .observers.base import lingering
@@ -34,7 +35,7 @@ class ModelListener:
     def p_answer(self, trial: Trial) -> float:
         """The probability of "two", or of "different"."""
         questions = questions_of(trial)
-        if self.observer.lingers and trial.task is Task.STREAM_REPORT:
+        if self.observer.lingers and trial.task is STREAM_REPORT:
             p_together = self._p_lingering(questions[0])
         else:
             p_together = prod(self.p_yes(question) for question in questions)

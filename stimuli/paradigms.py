@@ -8,12 +8,13 @@ from pydantic import Field, model_validator
 
 from .patterns import SILENT, FadeCycles, Pattern
 from .quantities import Cycles, Finite, GapSeconds, Hertz, Semitones, Settings, ToneSeconds
+from .tasks import ADJUST, HELD_KEYS, ORDER, STREAM_REPORT, Task
 from .tones import ToneSequence
-from .trials import Task, Trial
+from .trials import Trial
 
 
 class Paradigm(Settings):
-    task: ClassVar[Task] = Task.STREAM_REPORT
+    task: ClassVar[Task] = STREAM_REPORT
 
     @abstractmethod
     def as_pattern(self) -> Pattern: ...
@@ -67,7 +68,7 @@ class Galloping(Paradigm):
 class BuildUp(Galloping):
     """A long ABA_, during which the listener holds the key for what they hear."""
 
-    task: ClassVar[Task] = Task.HELD_KEYS
+    task: ClassVar[Task] = HELD_KEYS
 
     def easy(self, second: bool) -> Paradigm:
         return self.with_values(df_st=18 if second else 1, n_cycles=min(self.n_cycles, 16))
@@ -96,7 +97,7 @@ class _Gapped(Paradigm):
 class _OrderTask(_Gapped):
     """Two faded sequences, each in one of two orders."""
 
-    task: ClassVar[Task] = Task.ORDER
+    task: ClassVar[Task] = ORDER
 
     fade_in_cycles: FadeCycles
     fade_out_cycles: FadeCycles
@@ -226,7 +227,7 @@ class Bregman1978Adjust(Paradigm):
     The gap between tones stays fixed. With no silence, the run counts as unending.
     """
 
-    task: ClassVar[Task] = Task.ADJUST
+    task: ClassVar[Task] = ADJUST
 
     n_tones: Annotated[int, Field(ge=2, le=1000, multiple_of=2)]
     silence_s: Annotated[Finite, Field(ge=0, le=30)] = 4.0

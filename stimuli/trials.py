@@ -1,28 +1,11 @@
 """A trial: what is played, and what is asked about it."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 
+from .tasks import Task
 from .tones import ToneSequence
 
 type Condition = dict[str, float | int | str]
-
-
-class Task(StrEnum):
-    STREAM_REPORT = "stream-report"
-    ORDER = "order"
-    HELD_KEYS = "held-keys"
-    ADJUST = "adjust"
-
-    @property
-    def has_one_answer(self) -> bool:
-        """Whether a trial ends in a single choice between the two answers."""
-        return self in (Task.STREAM_REPORT, Task.ORDER)
-
-    @property
-    def answers(self) -> tuple[str, str]:
-        """The two answers. Shares and probabilities always count the second."""
-        return ("same", "different") if self is Task.ORDER else ("one", "two")
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import sys
 import time
 from pathlib import Path
 
-from unbraid.data.journal import read_journal
+from unbraid.data.bids.journal import read_journal
 from unbraid.errors import InputError
 from unbraid.experiments.builtin import load_study
 from unbraid.experiments.run import run

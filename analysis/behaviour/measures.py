@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from ...data.held_reports import HeldReport
-from ...data.responses import Responses
-from ...stimuli.trials import Task
+from ...data.trials.held_reports import HeldReport
+from ...data.trials.responses import Responses
+from ...stimuli.tasks import HELD_KEYS, ORDER, STREAM_REPORT, Task
 from .detection import INTERVAL, Sensitivity, sensitivity, share_interval
 
 WHO = ["participant", "task", "study"]
@@ -37,7 +37,7 @@ class Measure:
 
 
 def d_primes(responses: Responses | None) -> Measure:
-    rows, conditions = _answers(responses, Task.ORDER)
+    rows, conditions = _answers(responses, ORDER)
     if rows.empty:
         return Measure.none(DPRIME)
     different = rows.different.astype(int)
@@ -53,7 +53,7 @@ def d_primes(responses: Responses | None) -> Measure:
 
 
 def stream_reports(responses: Responses | None) -> Measure:
-    rows, conditions = _answers(responses, Task.STREAM_REPORT)
+    rows, conditions = _answers(responses, STREAM_REPORT)
     if rows.empty:
         return Measure.none(REPORTS)
     table = _summed(rows.rename(columns={"n_yes": "n_two"}), conditions, ["n_trials", "n_two"])
@@ -70,7 +70,7 @@ def build_up(reports: Sequence[HeldReport]) -> Measure:
     conditions = list(labels)
     labels = labels.assign(
         participant=[report.participant for report in reports],
-        task=Task.HELD_KEYS.value,
+        task=str(HELD_KEYS),
         study=[report.run.study for report in reports],
     )
     parts = []
@@ -104,7 +104,7 @@ def _answers(responses: Responses | None, task: Task) -> tuple[pd.DataFrame, lis
         return pd.DataFrame(), []
     rows = responses.rows[responses.rows.task == task]
     used = [name for name in responses.condition_columns if rows[name].notna().any()]
-    named = rows.assign(task=task.value, study=rows.study_name)
+    named = rows.assign(task=str(task), study=rows.study_name)
     return named, [name for name in used if name not in ("different", *WHO)]
 
 

@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 
 from ...data import bids
-from ...data.events import read_events
-from ...data.records import Phase, Status
+from ...data.bids.records import Phase, Status
+from ...data.trials.events import read_events
 from ...stimuli.quantities import Finite
-from ...stimuli.trials import Task
+from ...stimuli.tasks import TASKS
 
 MIN_CATCH_SHARE = 0.8
 MAX_MISSED_SHARE = MAX_TOO_FAST_SHARE = 0.1
@@ -80,7 +80,7 @@ def _trials(run: bids.Run) -> pd.DataFrame:
         delay_s = timed.numbers("response_time", Finite) - timed.numbers("duration", Finite)
     return cells.assign(
         answered=answered | table.filled("threshold_soa_s"),
-        is_choice=cells.trial_type.isin([task for task in Task if task.has_one_answer]),
+        is_choice=cells.trial_type.isin([task for task in TASKS.values() if task.has_one_answer]),
         right=table.filled("expected") & (cells.response == cells.expected),
         delay_s=delay_s,
     )

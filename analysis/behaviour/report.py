@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ...data.bids import task_label
-from ...data.results import result_folder
-from ...data.tables import write_table
-from ..pages import write_page
+from ...data.io.results import result_folder
+from ...data.io.tables import write_table
 from ..plots.style import save
+from ..reports.pages import write_page
 from . import figures, quality
 from .measures import Measure
 from .summary import Analysis

@@ -8,13 +8,13 @@ from pathlib import Path
 import pandas as pd
 
 from ...data import bids
-from ...data.adjustments import read_adjustments
-from ...data.events import analysable, one_account
-from ...data.held_reports import read_held_reports
-from ...data.responses import NoAnswersError, Source, read_responses
-from ...data.results import Provenance
+from ...data.io.results import Provenance
+from ...data.trials.adjustments import read_adjustments
+from ...data.trials.events import analysable, one_account
+from ...data.trials.held_reports import read_held_reports
+from ...data.trials.responses import NoAnswersError, Source, read_responses
 from ...errors import InputError
-from ...stimuli.trials import Task
+from ...stimuli.tasks import ADJUST, HELD_KEYS, TASKS
 from . import measures
 from .measures import Measure
 from .quality import quality_table
@@ -61,7 +61,7 @@ def analyse(
     digest = hashlib.sha256()
     for root in datasets:
         tasks[root] = set()
-        for _, table in analysable(root, list(Task), []):
+        for _, table in analysable(root, list(TASKS.values()), []):
             tasks[root] |= set(table.cells.trial_type)
             digest.update(table.sha256.encode())
 
@@ -69,12 +69,12 @@ def analyse(
         responses = read_responses(sources, coding, by)
         notes = list(responses.notes)
     except NoAnswersError as error:
-        if not any(own & {Task.HELD_KEYS, Task.ADJUST} for own in tasks.values()):
+        if not any(own & {HELD_KEYS, ADJUST} for own in tasks.values()):
             raise
         responses, notes = None, error.notes
-    held = [read_held_reports(root, by) for root in datasets if Task.HELD_KEYS in tasks[root]]
+    held = [read_held_reports(root, by) for root in datasets if HELD_KEYS in tasks[root]]
     notes += [note for each in held for note in each.notes]
-    adjusted = [read_adjustments(r, notes, by) for r in datasets if Task.ADJUST in tasks[r]]
+    adjusted = [read_adjustments(r, notes, by) for r in datasets if ADJUST in tasks[r]]
     digest.update("".join(each.sha256 for each in held).encode())
     digest.update(responses.sha256.encode() if responses else b"")
 
@@ -87,6 +87,6 @@ def analyse(
         quality_table(datasets),
         ", ".join(path.absolute().name for path in paths) or "a DataFrame",
         simulated or bool(responses and responses.simulated),
-        one_account(notes, datasets, list(Task)),
+        one_account(notes, datasets, list(TASKS.values())),
         Provenance("analyse", {"answers": dict(coding or {}), "by": by}, None, digest.hexdigest()),
     )

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from ...stimuli.trials import Task
+from ...stimuli.tasks import Task
 from ..predictive import Layout, Predictive, label
 from .style import colour, literal, panels
 

@@ -10,13 +10,13 @@ import pandas as pd
 import soundfile
 from matplotlib.figure import Figure
 
-from ...data.results import Provenance, result_folder
-from ...data.scene_sets import SceneSet, StoredScene
-from ...data.tables import write_table
+from ...data.io.results import Provenance, result_folder
+from ...data.io.tables import write_table
+from ...data.sounds.scene_sets import SceneSet, StoredScene
 from ...errors import InputError, suggestion
 from ...stimuli.synthesis import Sound
-from ..pages import write_page
 from ..plots.style import save
+from ..reports.pages import write_page
 from .metrics import CORRELATION_RANGE_DB, match
 from .plots import METHOD_STYLES, Picture, cochleagrams_figure, scores_figure
 from .score import Scores, streams_of

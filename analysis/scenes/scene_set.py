@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...data.results import Provenance, result_folder
-from ...data.scene_sets import MANIFEST, SCENE_SET_FORMAT
-from ...data.sofa import read_sofa
+from ...data.io.results import Provenance, result_folder
+from ...data.io.tables import write_table
 from ...data.sounds import file_sha256, read_sound, sounds_in
-from ...data.tables import write_table
+from ...data.sounds.scene_sets import MANIFEST, SCENE_SET_FORMAT
+from ...data.sounds.sofa import read_sofa
 from ...errors import InputError, located
 from ...parallel import track
 from ...stimuli.scenes.design import PAPER_SNRS_DB, Cast, casts

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from ...data.scene_sets import SceneSet, StoredScene
+from ...data.sounds.scene_sets import SceneSet, StoredScene
 from ...model.scene.separation import METHODS, check_request, separate
 from ...stimuli.scenes.mixing import Scene
 from ...stimuli.synthesis import Sound

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 import soundfile
 
-from ...data.results import Provenance, check_folder, result_folder
+from ...data.io.results import Provenance, check_folder, result_folder
+from ...data.io.tables import write_table
 from ...data.sounds import file_sha256, read_sound
-from ...data.tables import write_table
 from ...errors import InputError, located
 from ...model.scene.attention import Focus
 from ...model.scene.features import feature_maps

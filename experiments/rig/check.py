@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...data.calibrations import current_calibrations, find_calibration
-from ...data.sitting_settings import CONTINUE_KEY, PAUSE_KEY, SittingSettings
+from ...data.study.sitting import CONTINUE_KEY, PAUSE_KEY, SittingSettings
 from ...errors import InputError
 from ...stimuli.synthesis import Sound
 from ..calibrate import EARS, one_ear_tone

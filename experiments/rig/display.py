@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from psychopy import visual
 
-from ...data.sitting_settings import SittingSettings
+from ...data.study.sitting import SittingSettings
 from ..screens import Picture, Screen
 
 BACKGROUND, INK, QUIET, LINE = "#23272b", "#f2f2f2", "#a9b1b8", "#59626a"

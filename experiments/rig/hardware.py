@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from psychopy import logging
 
-from ...data.sitting_settings import SittingSettings
+from ...data.study.sitting import SittingSettings
 from ...errors import InputError
 from .audio import Player
 

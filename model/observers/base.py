@@ -10,8 +10,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from ...stimuli.tasks import HELD_KEYS, ORDER, STREAM_REPORT, Task
 from ...stimuli.tones import Floats
-from ...stimuli.trials import Task
 from ..clustering import Links
 from ..parameters import ALPHA, BIAS, HOLD, LAG, LAPSE, Parameter
 
@@ -51,9 +51,9 @@ class Observer:
     def parameters(self, tasks: Collection[str]) -> tuple[Parameter, ...]:
         """Those that the answers to `tasks` depend on."""
         needed = {
-            HOLD: Task.HELD_KEYS in tasks or (self.lingers and Task.STREAM_REPORT in tasks),
-            LAG: Task.HELD_KEYS in tasks,
-            BIAS: Task.ORDER in tasks,
+            HOLD: HELD_KEYS in tasks or (self.lingers and STREAM_REPORT in tasks),
+            LAG: HELD_KEYS in tasks,
+            BIAS: ORDER in tasks,
         }
         return (*self.table_parameters, LAPSE, *(each for each in needed if needed[each]))
 
@@ -71,7 +71,7 @@ class Observer:
 
         `p_together` is the probability of yes to all of the trial's questions. A lapse is a guess.
         """
-        if task is Task.STREAM_REPORT:
+        if task is STREAM_REPORT:
             return with_lapses(1 - p_together, values)
         p_heard = (1 - values["lapse"]) * p_together
         return p_heard * different + (1 - p_heard) * values["bias"]

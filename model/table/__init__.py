@@ -13,7 +13,7 @@ from ..questions import Question
 from . import spline
 from .cache import cached_surface
 from .families import find_families
-from .surface import COSTLY, MANY_AXES, STRICT
+from .surface import COARSE, MANY_AXES, STRICT
 
 log = logging.getLogger(__name__)
 log.addFilter(not_in_a_job)
@@ -38,7 +38,7 @@ def tabulate(questions: Sequence[Question], observer: Observer) -> PredictionTab
     families = find_families(questions, observer.scales_with)
     few = len(families) <= FEW_FAMILIES
     cheap = few and all(len(family.intervals) <= FEW_TONES for family in families)
-    standard = MANY_AXES if len(observer.link_parameters) > 1 else STRICT if cheap else COSTLY
+    standard = MANY_AXES if len(observer.link_parameters) > 1 else STRICT if cheap else COARSE
     if not few:
         log.info("The sounds need %d tables. Any that are not cached are built now.", len(families))
     surfaces = [

@@ -29,7 +29,7 @@ class Standard(NamedTuple):
 # At a sharp bend, halving a step only halves the error, so the second figure is strict.
 STRICT = Standard(0.003, 0.014, 0.004, 5)
 # For many or long sequences. It takes a third of the time, with less margin under the tolerance.
-COSTLY = Standard(0.005, 0.022, 0.004, 5)
+COARSE = Standard(0.005, 0.022, 0.004, 5)
 # A further link parameter multiplies the nodes by over ten.
 MANY_AXES = Standard(0.005, 0.06, 0.008, 2)
 N_CHECKS = 6

@@ -1,0 +1,53 @@
+"""The [sitting] section of a study file. Every default is ours."""
+
+import string
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from ...errors import suggestion
+from ...stimuli.quantities import Finite, Settings
+
+CONTINUE_KEY, PAUSE_KEY, REPLAY_KEY, FASTER_KEY, SLOWER_KEY = "space", "escape", "r", "up", "down"
+# PsychoPy names keys by their place on a US keyboard. These letters move on other layouts.
+MOVING_LETTERS = "aqmwyz"
+ANSWER_KEYS = sorted(
+    {*string.ascii_lowercase, *string.digits, "left", "right"} - {*MOVING_LETTERS, REPLAY_KEY}
+)
+
+Trials = Annotated[int, Field(ge=0, le=1000)]
+Wait = Annotated[Finite, Field(le=60)]
+
+
+class SittingSettings(Settings):
+    """docs/running.md explains each key."""
+
+    level_db_spl: Annotated[Finite, Field(ge=0, le=100)] = 65.0
+    keys: tuple[str, str] = ("f", "j")
+    counterbalance_keys: bool = True
+    examples: bool = True
+    practice_trials: Annotated[Trials, Field(multiple_of=2)] = 8
+    practice_pass_share: Annotated[Finite, Field(ge=0, le=1)] = 0.75
+    practice_rounds: Annotated[int, Field(ge=1, le=20)] = 3
+    catch_trials: Annotated[Trials, Field(multiple_of=2)] = 10
+    break_every_trials: Trials = 60
+    pause_s: Annotated[Wait, Field(ge=0.3)] = 1.5
+    between_sequences_s: Annotated[Wait, Field(ge=0)] = 1.0
+    answer_within_s: Annotated[Wait, Field(ge=0.5)] = 5.0
+    pilot_trials: Annotated[Trials, Field(ge=1)] = 6
+    font: str = "Noto Sans"
+    writing: Literal["LTR", "RTL", "Arabic"] = "LTR"
+
+    @field_validator("keys")
+    @classmethod
+    def _usable(cls, keys: tuple[str, str]) -> tuple[str, str]:
+        left, right = (key.strip().lower() for key in keys)
+        for key in left, right:
+            if key not in ANSWER_KEYS:
+                raise ValueError(
+                    f"'{key}' is unknown, reserved, or moves between keyboard layouts. "
+                    f"{suggestion(key, ANSWER_KEYS)}"
+                )
+        if left == right:
+            raise ValueError("the two keys must differ")
+        return left, right

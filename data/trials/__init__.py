@@ -1,0 +1,1 @@
+"""Listeners' answers, from any source, as one table of trials."""

@@ -1,0 +1,159 @@
+import shutil
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import soundfile
+from distributed import LocalCluster
+from scene_material import RATE_HZ, buzz, hiss, sound
+from scipy import signal
+
+from unbraid.analysis.scenes.metrics import best_correlation, match, patterns, si_sdr_db
+from unbraid.analysis.scenes.scene_set import write_scenes
+from unbraid.analysis.scenes.score import score
+from unbraid.data.sounds.scene_sets import read_scene_set
+from unbraid.data.sounds.sofa import read_sofa
+from unbraid.errors import InputError
+from unbraid.model.scene.gammatone import cochleagram
+from unbraid.stimuli.scenes.design import casts
+from unbraid.stimuli.scenes.mixing import Layout, Scene
+from unbraid.stimuli.scenes.space import Head, diffuse, point, reverberant
+
+SPHERE = Head.spherical(48_000)
+SMALL = "--rate", 8000, "--snr", -3, "--snr", 6, "--no-synthetic", "--lead-in", 0.5
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory, unbraid):
+    root = tmp_path_factory.mktemp("scenes")
+    waves = {
+        "events/=low&.wav": buzz(150, [(0, 0.6)], 0.6),
+        "events/high $x$.flac": buzz(410, [(0, 0.5)], 0.5),
+        "backgrounds/hiss.wav": hiss(np.zeros(3 * RATE_HZ)),
+    }
+    for name, wave in waves.items():
+        (root / name).parent.mkdir(exist_ok=True)
+        soundfile.write(root / name, wave, RATE_HZ)
+    unbraid("scenes", root / "events", root / "backgrounds", "-o", root / "set", *SMALL)
+    return root
+
+
+def right_lead_s(ears, rate_hz):
+    lags = signal.correlation_lags(len(ears), len(ears))
+    return lags[signal.correlate(ears[:, 0], ears[:, 1]).argmax()] / rate_hz
+
+
+def test_both_heads_put_a_source_on_the_right(shared):
+    kemar = read_sofa(shared / "audio/hrtf/MIT_KEMAR_normal_pinna.sofa").at_rate(48_000)
+    for head in SPHERE, kemar:
+        ears = point(hiss(np.zeros(9600)), head, 60)
+        assert right_lead_s(ears, 48_000) == pytest.approx(0.00049, abs=0.00005)
+        assert ears[:, 1].std() > 2 * ears[:, 0].std()
+
+
+def test_sofa_delays_and_cartesian_positions_are_read(tmp_path):
+    with h5py.File(tmp_path / "head.sofa", "w") as file:
+        file["Data.IR"] = np.tile(signal.unit_impulse(32), (2, 2, 1))
+        file["Data.SamplingRate"], file["Data.Delay"] = [48_000], [[10, 0], [0, 10]]
+        file["SourcePosition"] = [[0, -1, 0], [0, 1, 0]]
+        file["SourcePosition"].attrs["Type"] = "cartesian"
+    head = read_sofa(tmp_path / "head.sofa")
+    assert right_lead_s(head.response(90), 48_000) == 10 / 48_000
+    with pytest.raises(InputError, match="no response within"):
+        head.response(0)
+    with pytest.raises(InputError, match="not a readable SOFA"):
+        read_sofa(__file__)
+
+
+def test_a_diffuse_field_is_coherent_only_at_low_frequencies():
+    ears = diffuse(hiss(np.zeros(960_000)), 96_000, SPHERE, np.random.default_rng(0))
+    frequency_hz, coherence = signal.coherence(*ears.T, 48_000, nperseg=1024)
+    assert coherence[2] > 0.8 and coherence[frequency_hz > 1500].mean() < 0.1
+
+
+def test_reverberation_has_the_stated_decay_and_energy():
+    click = signal.unit_impulse(48_000, 200)
+    direct = point(click, SPHERE, 30)
+    tail = reverberant(click, SPHERE, 30, 0.5, np.random.default_rng(0)) - direct
+    assert np.sum(tail**2) == pytest.approx(np.sum(direct**2))
+    remaining_db = 10 * np.log10([np.sum(tail[start:] ** 2) for start in (2400, 14_400)])
+    assert remaining_db[0] - remaining_db[1] == pytest.approx(30, abs=1)
+
+
+def test_the_papers_designs_have_39_and_234_scenes():
+    events, rng = list("abcdefghijklm"), np.random.default_rng(0)
+    assert len(casts(events, "xyz", 1, rng)) == 39
+    pairs = casts(events, "xyz", 2, rng, all_pairs=True)
+    assert len({(cast.events, cast.background) for cast in pairs}) == 234
+    assert {np.ptp(cast.azimuths_deg) for cast in pairs} == {60}
+
+
+def test_scores_agree_with_their_definitions():
+    first, second = np.sin(2 * np.pi * np.outer([400, 2000], np.arange(RATE_HZ) / RATE_HZ)) / 4
+    assert si_sdr_db(-3 * (first + 0.1 * second), first) == pytest.approx(20)
+    scene = Scene((sound(first), sound(second)))
+    matched = match([sound(second + 0.01 * first), sound(first + 0.1 * second)], scene)
+    assert matched.stream.tolist() == [1, 0]
+    assert matched.improvement_db == pytest.approx([20, 40], abs=1e-3)
+    twice = match([sound(first + 0.1 * second), sound(0 * first)], scene)
+    assert twice.si_sdr_db == pytest.approx([20, -60], abs=1e-3)
+    levels = [cochleagram(each).ravel() for each in (scene.mixture, scene.sources[0])]
+    expected = np.corrcoef([np.maximum(level, level.max() - 40) for level in levels])[0, 1]
+    found = best_correlation(patterns([scene.mixture]), patterns(scene.sources))
+    assert found[0] == pytest.approx(expected)
+
+
+def test_written_scenes_have_their_snr_and_repeat_by_seed(folder, tmp_path):
+    manifest = pd.read_csv(folder / "set/manifest.csv")
+    assert manifest["n_events"].tolist() == [1, 1, 1, 1, 2, 2]
+    for row in manifest.itertuples():
+        span = slice(4000, 4000 + round(row.event_1_duration_s * 8000))
+        event, behind = (
+            soundfile.read(folder / "set" / name)[0][span]
+            for name in (row.event_1_file, row.background_file)
+        )
+        assert 20 * np.log10(event.std() / behind.std()) == pytest.approx(row.snr_db, abs=0.01)
+    inputs = folder / "events", folder / "backgrounds", tmp_path
+    layout = Layout(sample_rate_hz=8000, lead_in_s=0.5)
+    for seed in 0, 1:
+        again = write_scenes(*inputs, layout, snrs_db=[6, -3], synthetic=False, seed=seed)
+        assert (again["sha256"] == manifest["sha256"]).all() == (seed == 0)
+
+
+def test_score_writes_tables_figures_and_sounds(folder, unbraid, tmp_path):
+    unbraid("score", folder / "set", "-o", tmp_path)
+    scores = pd.read_csv(tmp_path / "scores.csv")
+    means = scores.groupby("method")["si_sdr_improvement_db"].mean()
+    assert means["mixture"] == 0 and min(means["default"], means["ideal"]) > max(8, means["paper"])
+    assert "'=low&" in set(scores["source"])
+    assert sorted(path.stem[-1] for path in tmp_path.glob("figure-*.png")) == list("3456")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "=low&amp;" in page and page.count("data:audio/flac") >= 7 + 10
+
+
+def test_a_cluster_gives_the_same_scores_and_needs_no_files(folder, tmp_path):
+    scene_set = read_scene_set(shutil.copytree(folder / "set", tmp_path / "set"))
+    with LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None) as cluster:
+        remote = score(scene_set, scheduler=cluster.scheduler_address)
+    pd.testing.assert_frame_equal(remote.table, score(scene_set).table, check_exact=True)
+    packed = scene_set.scenes[0].packed()
+    shutil.rmtree(tmp_path / "set")
+    assert packed.read().mixture.duration_s == 1.6
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("scene-0002/event-1", "gone", "row 3: event_1_file .* no such file"),
+        ("scene-0001/event-1", "scene-0002/event-1", "not the sum"),
+        ("scene-0001/event-1", "scene-0003/event-1", "must have the length"),
+        ("scene-0002,", "scene-0001,", "appears twice"),
+        ("sphere,1", "sphere,2", "Upgrade"),
+    ],
+)
+def test_a_damaged_set_is_refused(folder, old, new, message):
+    path = folder / "set/edited.csv"
+    path.write_text((folder / "set/manifest.csv").read_text().replace(old, new))
+    with pytest.raises(InputError, match=message):
+        read_scene_set(path).scenes[0].read()

@@ -1,0 +1,277 @@
+"""A real PsychoPy window, real key presses, and a recording of the sound card."""
+
+import hashlib
+import json
+import platform
+import signal
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from sittings import assert_valid_bids, edited, events
+from virtual_rig import DEVICE, FULL_SCALE_DB_SPL, RATE_HZ, virtual_rig
+
+from unbraid.data.calibrations import Calibration
+from unbraid.data.tone_tables import read_tones
+from unbraid.data.trials.held_reports import read_held_reports
+from unbraid.data.trials.responses import read_responses
+from unbraid.errors import InputError
+from unbraid.experiments.builtin import load_study
+from unbraid.experiments.loudness import Loudness
+
+pytestmark = [
+    pytest.mark.skipif(
+        sys.platform == "linux" and platform.machine() != "x86_64",
+        reason="psychtoolbox cannot be installed on this processor",
+    ),
+    pytest.mark.skipif(sys.platform != "linux", reason="Xvfb and PulseAudio make the rig"),
+]
+
+BARE = {"examples": False, "practice_trials": 0, "catch_trials": 0, "pause_s": 0.5}
+BARE |= {"between_sequences_s": 0.2, "answer_within_s": 30}
+FADED = {"n_cycles": 4, "fade_in_cycles": 1, "fade_out_cycles": 1, "tone_s": 0.03, "gap_s": 0.0}
+SHORT = {
+    "galloping": {"df_st": [3, 9], "soa_s": 0.0766, "n_cycles": 2},
+    "bregman-campbell": {"tone_s": [0.05, 0.03], "gap_s": 0.02, "n_cycles": 1},
+    "bregman-1978": {"n_cycles": [2, 3]},
+    "three-stream": {"df_low_st": 3, "df_high_st": 9, **FADED},
+    "bregman-campbell-order": {"standard": "across", **FADED, "tone_s": 0.022},
+}
+AMPLITUDES = 10 ** ((65 - np.array(FULL_SCALE_DB_SPL)) / 20)
+
+
+@pytest.fixture(scope="module")
+def rig():
+    with virtual_rig() as started:
+        yield started
+
+
+def run_sitting(rig, study, data, robot, *options, n_dropouts=0):
+    """Returns the events, the recording and the output. A busy machine may need another go."""
+    rig.calibrate()
+    for attempt in "abcd":
+        arguments = "--participant", "007", "--data", data / attempt, "--latency", 0.15, *options
+        with rig.unbraid("run", study, *arguments) as running:
+            robot(running)
+            assert running.process.returncode == 0, running.output
+            rows = events(data / attempt)
+            if (rows.status == "dropout").sum() <= n_dropouts:
+                return data / attempt, rows, running.recording(), running.output
+    pytest.fail("the sound dropped out in every attempt")
+
+
+def waveform(onset_s, duration_s, frequency_hz, level_db):
+    """Written from the manual's description, with no code of the package."""
+    n_samples = np.rint(np.asarray(duration_s) * RATE_HZ).astype(int)
+    starts = np.rint(np.asarray(onset_s) * RATE_HZ).astype(int)
+    wave = np.zeros(starts[-1] + n_samples[-1])
+    for start, n, hz, db in zip(starts, n_samples, frequency_hz, level_db, strict=True):
+        at = np.arange(n)
+        ramp = 0.5 - 0.5 * np.cos(np.pi * np.minimum(np.minimum(at, n - at) / 480, 1))
+        wave[start : start + n] += 10 ** (db / 20) * ramp * np.sin(2 * np.pi * hz * at / RATE_HZ)
+    return wave[:, None] * AMPLITUDES
+
+
+def expected_sound(root, row):
+    parts = []
+    for file in row.filter(like="tones_file"):
+        tones = pd.read_csv(root / file)
+        columns = tones[["onset_s", "duration_s", "frequency_hz", "level_db"]].to_numpy().T
+        parts += [np.zeros((round(0.2 * RATE_HZ), 2)), waveform(*columns)]
+    return np.concatenate(parts[1:])
+
+
+def find_in_turn(recording, sounds):
+    """Each sound's first sample. Only digital silence may lie before and between them."""
+    starts, cursor = [], 0
+    for sound in sounds:
+        first = np.flatnonzero(np.abs(sound[:, 0]) > 1e-13)[0]
+        start = cursor + np.flatnonzero(recording[cursor:, 0])[0] - first
+        cursor = start + len(sound)
+        # One sample's shift would show as an error of over 1e-4.
+        np.testing.assert_allclose(recording[start:cursor], sound, rtol=0, atol=1e-7)
+        starts.append(start)
+    return np.array(starts), recording[cursor:]
+
+
+def assert_no_click(recording, highest_hz):
+    """No sample bends more sharply than a steady tone of the highest pitch does."""
+    steady = AMPLITUDES[0] * (2 * np.pi * highest_hz / RATE_HZ) ** 2
+    assert np.abs(np.diff(recording[:, 0].astype(float), 2)).max() < 1.1 * steady
+
+
+@pytest.mark.parametrize("name", SHORT)
+def test_what_is_heard_and_pressed_is_what_is_saved(name, rig, tmp_path):
+    is_order = "fade_in_cycles" in SHORT[name]
+    study = edited(tmp_path, name, 2 if is_order else 1, SHORT[name], BARE)
+
+    def robot(running):
+        keys = iter("jf" * 9)
+        for screen in running.screens():
+            if screen != "listen":
+                rig.keys("key", next(keys) if screen == "question" else "space")
+
+    root, rows, recording, _ = run_sitting(rig, study, tmp_path, robot)
+    assert rows.key.tolist() == ["j", "f"]
+    assert rows.response.tolist() == (["different", "same"] if is_order else ["two", "one"])
+    assert (rows.response_time >= rows.duration).all()
+    starts, rest = find_in_turn(recording, [expected_sound(root, r) for _, r in rows.iterrows()])
+    assert not rest.any()
+    np.testing.assert_allclose(np.diff(starts) / RATE_HZ, np.diff(rows.onset), atol=0.02)
+
+    about = json.loads(next(root.rglob("*_events.json")).read_text())["Unbraid"]["Run"]
+    tones = tuple(read_tones(root / file) for file in rows.iloc[0].filter(like="tones_file"))
+    again = Loudness(Calibration(**about["calibration"])).render(
+        tones, load_study(study).sound, about["level_db_spl"], 0.2
+    )
+    assert hashlib.sha256(again.samples.tobytes()).hexdigest() == rows.sound_sha256[0]
+
+
+def test_held_keys_are_timed_from_the_sound(rig, tmp_path):
+    study = edited(tmp_path, "build-up", 2, {"df_st": 6, "soa_s": 0.1, "n_cycles": 7}, BARE)
+    sent_s = []
+
+    def robot(running):
+        for screen in running.screens():
+            if screen == "start":
+                rig.keys("key", "space")
+                running.wait_for_sound()
+                time.sleep(0.4)  # the recorder hears it up to one latency before the stated onset
+                sent_s.clear()
+                # Held for longer than the keyboard takes to repeat, and on into the next trial.
+                for command, hold_s in ("keydown f", 0.8), ("keydown j", 0.2), ("keyup f", 0):
+                    before_s = time.time()
+                    rig.keys(*command.split())
+                    sent_s.append((before_s, time.time()))
+                    time.sleep(hold_s)
+            elif screen != "question":
+                rig.keys("keyup", "j", "key", "space")
+
+    root, rows, recording, _ = run_sitting(rig, study, tmp_path, robot)
+    first, second = read_held_reports(root).reports
+    assert first.states == ("one", "none", "two") and 0 < first.times_s[0] < 1.4
+    # Some one onset time must put every change within the span in which its key was sent.
+    earliest, latest = (np.array(sent_s) - np.array(first.times_s)[:, None]).T
+    assert earliest.max() <= latest.min() + 0.03
+    assert (second.times_s, second.states) == ((0.0,), ("two",))
+    _, rest = find_in_turn(recording, [expected_sound(root, row) for _, row in rows.iterrows()])
+    assert not rest.any()
+
+
+def test_an_adjustment_speeds_up_the_next_package(rig, tmp_path):
+    speeds = {"slowest_soa_s": 0.12, "fastest_soa_s": 0.06, "n_speeds": 4}
+    study = edited(
+        tmp_path, "bregman-1978-adjust", 1, {"n_tones": 4, "silence_s": 2, **speeds}, BARE
+    )
+
+    def robot(running):
+        for screen in running.screens():
+            if screen == "start":
+                rig.keys("key", "space")
+                running.wait_for_sound()
+                rig.keys("key", "Up", "Up", "Up", "Down")
+                time.sleep(0.7)
+                running.wait_for_sound()
+                time.sleep(0.5)
+            if screen not in ("adjust", "listen"):
+                rig.keys("key", "space")
+
+    _, rows, recording, _ = run_sitting(rig, study, tmp_path, robot)
+    soas_s = [0.12, round(0.12 * 0.5 ** (2 / 3), 6)]
+    assert rows.heard_soas_s[0].split()[:2] == [str(soa_s) for soa_s in soas_s]
+    assert rows.threshold_soa_s[0] == soas_s[1]
+    pitches_hz = [500, 500 * 2 ** (7 / 12)] * 2
+    packages = [waveform(np.arange(4) * s, [s - 0.0266] * 4, pitches_hz, [0] * 4) for s in soas_s]
+    starts, _ = find_in_turn(recording, packages)
+    assert (starts[1] - starts[0] - len(packages[0])) / RATE_HZ == pytest.approx(2, abs=0.02)
+
+
+def test_a_dropout_and_a_pause_are_marked_and_played_again(rig, tmp_path):
+    # Tones without gaps, so that a stop at any moment would click unless it is faded.
+    stimulus = {"df_st": 2, "soa_s": 0.5, "tone_s": 0.5, "n_cycles": 2, "pattern": "AB"}
+    study = edited(tmp_path, "galloping", 1, stimulus, BARE)
+    before_the_dropout = []
+
+    def robot(running):
+        mishaps = iter(["pause", "dropout"])
+        for screen in running.screens():
+            if screen not in ("listen", "question"):
+                rig.keys("key", "space")
+            elif screen == "question":
+                rig.keys("key", "j")
+            if screen in ("start", "paused"):
+                time.sleep(0.3 * (screen == "paused"))
+                before_the_dropout[:] = [running.recording()]
+                running.wait_for_sound()
+                if next(mishaps) == "pause":
+                    rig.keys("key", "f", "Escape")
+                else:
+                    running.process.send_signal(signal.SIGSTOP)
+                    time.sleep(0.4)
+                    running.process.send_signal(signal.SIGCONT)
+
+    root, rows, _, output = run_sitting(rig, study, tmp_path, robot, n_dropouts=1)
+    assert rows.status.tolist() == ["interrupted", "dropout", "ok"]
+    assert rows.trial_number.tolist() == [1, 1, 1] and "1 trial(s) had a dropout" in output
+    [faded] = before_the_dropout
+    assert 0 < np.ptp(np.flatnonzero(faded[:, 0])) < 1.9 * RATE_HZ
+    assert_no_click(faded, 500 * 2 ** (2 / 12))
+    responses = read_responses(root)
+    assert len(responses.rows) == 1 and "1 interrupted, 1 with a dropout" in responses.notes[0]
+    assert_valid_bids(root)
+
+
+def test_an_uncalibrated_rig_runs_only_soft_pilots(rig, tmp_path):
+    study = edited(tmp_path, "bregman-1978", 1, {"n_cycles": 2}, BARE | {"level_db_spl": 84})
+    arguments = "run", study, "--participant", "me", "--data", tmp_path / "d", "--device", "pulse"
+    empty = tmp_path / "no calibrations"
+    with rig.unbraid(*arguments, UNBRAID_CONFIG=empty) as refused:
+        assert not list(refused.screens()) and "no calibration" in refused.output
+    assert not (tmp_path / "d").exists()
+    with rig.unbraid(*arguments, "--pilot", "--latency", 0.15, UNBRAID_CONFIG=empty) as running:
+        for screen in running.screens():
+            if screen != "listen":
+                rig.keys("key", "f" if screen == "question" else "space")
+        assert 20 * np.log10(running.recording().max()) == pytest.approx(-45, abs=0.1)
+    with pytest.raises(InputError, match=r"left out.* pilot"):
+        read_responses(tmp_path / "d")
+
+
+def test_calibration_stores_the_meters_readings(rig, tmp_path):
+    arguments = "calibrate", "--device", "pulse", "--headphones", "HD 25"
+    with rig.unbraid(*arguments, UNBRAID_CONFIG=tmp_path) as running:
+        for typed, peaks in [
+            ("knob at 3\n\n", [10 ** (-30 / 20), 0]),
+            ("loud\n71,5 dB\n\n", [0, 10 ** (-30 / 20)]),
+            ("69\n", [0, 10 ** (-40 / 20)]),
+            ("59.2\n", None),
+        ]:
+            print(typed, end="", file=running.process.stdin, flush=True)
+            if peaks:
+                running.wait_for_sound(peaks)
+                time.sleep(0.2)
+        list(running.screens())
+    [stored] = json.loads((tmp_path / "calibrations.json").read_text())["calibrations"]
+    assert (stored["device"], stored["headphones"]) == (DEVICE, "HD 25")
+    assert stored["full_scale_db_spl"] == [101.5, 99] and "Type a number" in running.output
+
+
+def test_check_notices_swapped_ears_and_an_unknown_device(rig):
+    with rig.unbraid("check", "--device", "pulsar") as refused:
+        list(refused.screens())
+        assert "no sound device is named 'pulsar'" in refused.output and DEVICE in refused.output
+    arguments = "--device", DEVICE, "--seconds", 2, "--latency", 0.15, "--windowed"
+    with rig.unbraid("check", *arguments) as running:
+        for screen in running.screens():
+            if screen == "check":
+                rig.keys("key", "space")
+            else:
+                left, right = running.wait_for_sound()
+                assert min(left, right) == 0
+                time.sleep(1.1)
+                rig.keys("key", "j" if left else "f")
+    assert running.process.returncode == 1
+    assert "FAILED left: the left channel was heard on the right" in running.output
+    assert "ok     keys" in running.output and "asked for 48000 Hz, measured 4" in running.output

@@ -1,0 +1,295 @@
+"""The course of a sitting, and what may and may not go into a dataset."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sittings import assert_valid_bids, edited, events
+
+from unbraid.analysis.behaviour.summary import analyse
+from unbraid.data.bids import checked_label
+from unbraid.data.bids.dataset import Dataset
+from unbraid.data.bids.recorder import Sitting, open_recorder
+from unbraid.data.bids.records import Outcome, Status
+from unbraid.data.calibrations import Calibration, find_calibration, save_calibration
+from unbraid.data.study import parse_study
+from unbraid.data.trials.held_reports import changes_of_report, read_held_reports
+from unbraid.data.trials.responses import read_responses
+from unbraid.errors import InputError
+from unbraid.experiments import schedule
+from unbraid.experiments.builtin import builtin_text, load_study
+from unbraid.experiments.calibrate import full_scale_from
+from unbraid.experiments.loop import run_sitting
+from unbraid.experiments.loudness import Loudness
+from unbraid.experiments.responder import Move
+from unbraid.experiments.run import run
+from unbraid.experiments.screens import Screens
+from unbraid.stimuli.synthesis import Sound, SoundSettings
+from unbraid.stimuli.tones import ToneSequence
+
+CALIBRATION = Calibration(
+    device="card",
+    headphones="A",
+    date="2026-01-01",
+    full_scale_db_spl=(100, 94),
+    volume_setting="3",
+)
+
+
+class Scripted:
+    """A listener who hears wide separations as two, unless `mishaps` says otherwise by turn."""
+
+    def __init__(self, mishaps=None, quits=False, delay_s=0.5):
+        self.mishaps, self.quits, self.delay_s = mishaps or {}, quits, delay_s
+        self.seen, self.n_turns = [], 0
+
+    def about(self):
+        return {}
+
+    def read(self, screen):
+        self.seen.append(screen.name)
+        return not (self.quits and screen.name == "paused")
+
+    flash = read
+
+    def answer(self, turn):
+        self.n_turns += 1
+        response = "two" if np.ptp(turn.trial.sequences[0].pitch_st) > 6 else "one"
+        outcome = Outcome(self.n_turns, 1.0, response=response, response_time=1 + self.delay_s)
+        return replace(outcome, **self.mishaps.get(self.n_turns, {}))
+
+
+@pytest.fixture
+def study(tmp_path):
+    sitting = {"practice_trials": 4, "catch_trials": 4, "break_every_trials": 10}
+    return edited(
+        tmp_path, "galloping", 10, {"df_st": [2, 9], "soa_s": 0.1, "n_cycles": 2}, sitting
+    )
+
+
+def seat(responder, study, root, participant="01", **sitting):
+    with open_recorder(
+        Dataset(root, False), load_study(study), Sitting(participant, **sitting)
+    ) as book:
+        return run_sitting(book, responder)
+
+
+def test_a_whole_sitting(study, tmp_path):
+    missed = {"response": None, "response_time": None}
+    responder = Scripted({1: missed, 2: missed, 12: {"status": Status.DROPOUT}})
+    summary = seat(responder, study, tmp_path / "d")
+    examples = ["example-one", "example-two"]
+    assert responder.seen == [
+        *["instructions", *examples, "practice", "missed", "missed", "right", "right"],
+        *["practice-again", *examples, *["right"] * 4, "start", "break", "break", "finished"],
+    ]
+    assert (summary.n_main_trials, summary.n_dropouts, summary.failed_practice) == (20, 1, False)
+    rows = events(tmp_path / "d")
+    assert rows.status[11] == "dropout" and rows.tones_file[11] == rows.tones_file[12]
+    good = rows[rows.status == "ok"]
+    assert good.query("phase == 'main'").df_st.value_counts().to_dict() == {2: 10, 9: 10}
+    assert sorted(good.query("phase == 'catch'").expected) == ["one", "one", "two", "two"]
+    responses = read_responses(tmp_path / "d")
+    assert len(responses.rows) == 20 and responses.rows.n_yes.sum() == 10
+    assert "8 practice, 1 with a dropout" in responses.notes[0]
+
+
+def test_poor_sittings_are_flagged_and_kept(study, tmp_path):
+    root = tmp_path / "d"
+    seat(Scripted(), study, root, "good")
+    seat(Scripted(delay_s=0.05), study, root, "hasty")
+    seat(Scripted({n: {"response": "one"} for n in range(99)}), study, root, "stuck")
+    absent = Scripted({n: {"response": None} for n in range(12, 99)}, quits=True)
+    assert not seat(absent, study, root, "absent").finished and absent.n_turns == 14
+    analysis = analyse(root)
+    flags = analysis.quality.set_index("participant")["flags"]
+    assert flags["good"] == "" and flags["hasty"] == "many too fast"
+    assert flags["stuck"] == "failed catch trials; always the same answer; failed practice"
+    assert "many missed; unfinished" in flags["absent"] and analysis.n_listeners == 4
+
+
+def test_a_quit_sitting_resumes_with_its_order_and_keys(study, tmp_path):
+    root = tmp_path / "d"
+    seat(Scripted(), study, tmp_path / "unbroken", "02")
+    for participant in "01", "02", "03":
+        seat(Scripted({9: {"status": Status.INTERRUPTED}}, quits=True), study, root, participant)
+    assert "Unfinished" in read_responses(root).notes[-1]
+    with pytest.raises(InputError, match="began with --seed 0"):
+        seat(Scripted(), study, root, "02", seed=1)
+    seat(responder := Scripted(), study, root, "02")
+    assert responder.seen[:2] == ["instructions", "start"]
+    resumed = events(root, "02").query("status == 'ok'").tones_file.tolist()
+    assert resumed == events(tmp_path / "unbroken").tones_file.tolist()
+    assert events(root, "01").tones_file.tolist() != events(root, "03").tones_file.tolist()
+    sidecars = [json.loads(path.read_text()) for path in sorted(root.rglob("*_events.json"))]
+    assert [each["Unbraid"]["KeysSwapped"] for each in sidecars] == [False, True, True, False]
+    assert Screens(load_study(study), True).question(0).choices[0] == ("f", "Two streams")
+    assert Screens(load_study(study), True).answer_of == {"j": "one", "f": "two"}
+
+
+def test_refusals_change_nothing(study, tmp_path):
+    root = tmp_path / "d"
+    seat(Scripted(), study, root, "ab")
+    seat(Scripted({9: {"status": Status.INTERRUPTED}}, quits=True), study, root, "half")
+    seat(Scripted(), study, root, "lost")
+    next(root.rglob("sub-lost*.journal")).unlink()
+    changed = parse_study(study.read_text().replace("[2, 9]", "[2, 8]"))
+
+    def content():
+        return {p: p.read_bytes() for p in root.rglob("*") if p.is_file() and p.suffix != ".lock"}
+
+    before = content()
+    for participant, which, message in [
+        ("ab", study, "already finished"),
+        ("AB", study, "only in letter case"),
+        ("half", changed, "has changed"),
+        ("new", changed, "has changed"),
+        ("lost", study, "not in the journal"),
+        ("../x", study, "letters"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            seat(Scripted(), which, root, participant)
+    with Dataset(root, False).reserved_for("half"), pytest.raises(InputError, match="another proc"):
+        seat(Scripted(), study, root, "half")
+    with pytest.raises(InputError, match="holds real participants"):
+        run(study, "sim", root, simulate=True)
+    with pytest.raises(InputError, match="not an unbraid dataset"):
+        run(study, "sim", tmp_path, simulate=True)
+    assert content() == before
+
+
+def test_sessions_pilots_and_users_columns(study, tmp_path):
+    root = tmp_path / "d"
+    seat(Scripted(), study, root, session="1")
+    (root / "participants.tsv").write_bytes(
+        "participant_id\tMusician\r\nsub-01\tsí\r\n".encode("cp1252")
+    )
+    seat(Scripted(), study, root, session="2")
+    for _ in range(2):
+        assert seat(Scripted(), study, root, "02", session="1", pilot=True).n_main_trials == 6
+    people = (root / "participants.tsv").read_text(encoding="utf-8")
+    assert people == "participant_id\tMusician\nsub-01\tsí\nsub-02\tn/a\n"
+    responses = read_responses(root, by="session")
+    assert responses.rows.session.value_counts().to_dict() == {"1": 20, "2": 20}
+    assert responses.participants == ["01"] and "16 pilot" in responses.notes[0]
+    assert_valid_bids(root)
+
+
+def test_a_procedure_sees_finished_main_trials_and_may_end_early(study, tmp_path, monkeypatch):
+    class UntilThreeTwos:
+        n_trials = 50
+
+        def __init__(self, study, seed):
+            self.wide = study.conditions[1]
+
+        def next_trial(self, finished):
+            enough = sum(record.response == "two" for record in finished) == 3
+            return None if enough else (self.wide, self.wide.trial())
+
+    monkeypatch.setattr(schedule, "procedure_for", UntilThreeTwos)
+    summary = seat(Scripted({6: {"status": Status.DROPOUT}}), study, tmp_path / "d")
+    assert summary.finished and summary.n_main_trials == 3
+
+
+def test_wording_can_be_translated():
+    text = builtin_text("three-stream") + '[text]\ninstructions = "{second_key}: verschieden {:}"'
+    assert Screens(parse_study(text), True).instructions(False).body == "F: verschieden {:}"
+    whole = builtin_text("build-up") + load_study("build-up").instructions.as_toml()
+    assert parse_study(whole).sha256 == load_study("build-up").sha256
+
+
+def test_a_dataset_from_a_newer_version_is_refused(study, tmp_path):
+    run(study, "01", tmp_path / "d", simulate=True)
+    [sidecar] = tmp_path.rglob("*_events.json")
+    sidecar.write_text(json.dumps({"Unbraid": {"Format": 2}}))
+    with pytest.raises(InputError, match="from a newer unbraid"):
+        analyse(tmp_path / "d")
+
+
+@given(st.text())
+def test_an_id_is_refused_or_is_plain(text):
+    try:
+        label = checked_label(text, "participant")
+    except InputError:
+        return
+    assert label.isascii() and label.isalnum()
+
+
+@given(st.lists(st.tuples(st.integers(-5, 25), st.sampled_from(["one", "two"]), st.booleans())))
+def test_held_reports_follow_the_keys(presses):
+    times_s, states = changes_of_report(presses, 20)
+    for now_s in np.arange(0.5, 20):
+        in_order = sorted(presses, key=lambda press: press[0])
+        down = {answer: is_down for at_s, answer, is_down in in_order if at_s < now_s}
+        held = [answer for answer in down if down[answer]]
+        state = ["none", *states][sum(time_s < now_s for time_s in times_s)]
+        assert state == (held[0] if len(held) == 1 else "none")
+
+
+def test_held_key_trials_are_read_apart_from_answers(tmp_path):
+    study = edited(tmp_path, "build-up", 3, {"df_st": 9, "soa_s": 0.1, "n_cycles": 4})
+    run(study, "01", tmp_path / "d", simulate=True)
+    held = read_held_reports(tmp_path / "d")
+    assert held.simulated and [report.condition["df_st"] for report in held.reports] == [9] * 3
+    with pytest.raises(InputError, match="3 with held keys"):
+        read_responses(tmp_path / "d")
+    [path] = tmp_path.rglob("*_events.tsv")
+    rows = pd.read_csv(path, sep="\t").assign(report_states="three")
+    rows.to_csv(path, sep="\t", index=False)
+    with pytest.raises(InputError, match=r"row \d+: report_states"):
+        read_held_reports(tmp_path / "d")
+
+
+def test_tones_have_their_level_in_each_ear():
+    tones = ToneSequence.of([0], 0.5, 1000)
+    samples = Loudness(CALIBRATION).render((tones,), SoundSettings(), 70).samples[4800:9600]
+    rms = np.sqrt(np.mean(samples.astype(float) ** 2, axis=0))
+    np.testing.assert_allclose(20 * np.log10(rms * np.sqrt(2)) + [100, 94], 70, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("loudness", "ear", "amplitude", "message"),
+    [
+        (Loudness(CALIBRATION), 0, 10 ** (-14.8 / 20), "85.2 dB SPL, above the ceiling of 85"),
+        (Loudness(CALIBRATION), 1, 10 ** (-8.8 / 20), "85.2 dB SPL"),
+        (Loudness(CALIBRATION, 100), 1, 1.01, "clip"),
+        (Loudness(CALIBRATION), 0, np.nan, "NaN"),
+        (Loudness(), 1, 10 ** (-29 / 20), "uncalibrated"),
+    ],
+)
+def test_a_brief_fault_in_one_ear_is_refused(loudness, ear, amplitude, message):
+    samples = np.zeros((48_000, 2), np.float32)
+    samples[1234 : 1234 + 480, ear] = amplitude * np.sin(2 * np.pi * np.arange(480) / 48)
+    with pytest.raises(InputError, match=message):
+        loudness.check(Sound(samples, 48_000))
+    loudness.check(Sound(np.nan_to_num(samples) * 0.85, 48_000))
+
+
+def test_calibrations_are_never_guessed(tmp_path, monkeypatch):
+    monkeypatch.setenv("UNBRAID_CONFIG", str(tmp_path))
+    save_calibration(CALIBRATION)
+    save_calibration(newer := CALIBRATION.model_copy(update={"volume_setting": "4"}))
+    assert find_calibration(None, None) == newer
+    assert find_calibration("other", None) is None and find_calibration("card", "B") is None
+    save_calibration(CALIBRATION.model_copy(update={"headphones": "B"}))
+    with pytest.raises(InputError, match="several calibrations"):
+        find_calibration("card", None)
+    for readings, message in ((70, 80, 70), "ears differ"), ((70, 70, 66), "measured 4.0 dB"):
+        with pytest.raises(InputError, match=message):
+            full_scale_from(*readings)
+
+
+def test_accepting_just_before_a_faster_package_means_the_one_heard(tmp_path):
+    moves = iter([{"steps": 1}, {"steps": 9}, {"accepted": True, "heard": False}])
+    responder = Scripted()
+    responder.adjust = lambda turn, package: Move(Outcome(1.0, 1.0), **next(moves))
+    speeds = {"n_tones": 4, "slowest_soa_s": 0.4, "fastest_soa_s": 0.1, "n_speeds": 3}
+    bare = {"practice_trials": 0, "catch_trials": 0}
+    seat(responder, edited(tmp_path, "bregman-1978-adjust", 1, speeds, bare), tmp_path / "d")
+    [row] = events(tmp_path / "d").itertuples()
+    assert (row.heard_soas_s, row.threshold_soa_s) == ("0.4 0.2", 0.2)
+    assert pd.read_csv(tmp_path / "d" / row.tones_file).onset_s[1] == 0.2
