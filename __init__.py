@@ -1,1 +1,35 @@
-"""Auditory streaming research: stimuli, listening experiments and Bayesian model fits."""
+"""Auditory streaming research: stimuli, listening experiments and Bayesian model fits.
+
+Each name is imported when it is first used, so that `unbraid --help` stays instant and PyMC and
+PsychoPy load only for the work that needs them.
+"""
+
+from importlib import import_module
+from typing import Any
+
+# The module that holds each public name.
+_HOMES = {
+    "InputError": "errors",
+    # Studies and stimuli
+    "Study": "data.study",
+    "load_study": "experiments.builtin",
+    # Running participants
+    "run": "experiments.run",
+    # Datasets
+    # Reading and summarising
+    # Models
+    # Sound scenes
+    # Extending
+    "Task": "stimuli.tasks",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'unbraid' has no attribute '{name}'")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

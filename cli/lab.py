@@ -1,11 +1,11 @@
-"""Commands for collecting and summarising data."""
+"""Commands for the rig and for running participants."""
 
 import signal
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from ..errors import InputError
 from . import options
@@ -106,75 +106,3 @@ def run(
         print(f"{summary.n_dropouts} trial(s) had a dropout, and were marked and played again.")
     if summary.failed_practice and not pilot:
         print("Caution: the practice was not passed. `unbraid analyse` will flag this.")
-
-
-@app.command()
-def analyse(
-    data: options.Data,
-    out: options.Out,
-    answers: options.Answers = "",
-    by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Keep groups or sessions apart.")
-    ] = None,
-) -> None:
-    """Report d′, stream reports, build-up, thresholds and the quality of the data."""
-    from ..analysis.behaviour.report import write_analysis
-    from ..analysis.behaviour.summary import analyse
-    from ..data.io.results import check_folder
-    from ..data.trials.answers import parse_coding
-
-    check_folder(out, "analyse")
-    analysis = analyse(data, parse_coding(answers), by)
-    write_analysis(analysis, out)
-    for line in (*analysis.notes, *analysis.flags):
-        print(line)
-    print(f"Analysed {analysis.n_listeners} listener(s). Open {out / 'report.html'}.")
-
-
-@app.command("import")
-def import_(
-    files: Annotated[list[Path], Argument(metavar="FILES...", help="PsychoPy's CSV or TSV files.")],
-    out: options.Out,
-    column: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=COLUMN", help="Where a value is, such as response=key_resp.keys."),
-    ] = None,
-    value: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=VALUE", help="A value that the files lack, such as soa_s=0.1."),
-    ] = None,
-    answers: Annotated[
-        str, Option(metavar="CODING", help="What the keys meant, such as f=same,j=different.")
-    ] = "",
-    study: Annotated[
-        str | None,
-        Option(
-            "--study",
-            metavar="STUDY",
-            help="Gives the paradigm, and the values that its conditions share. "
-            "Default: three-stream if there is a column `different`, and otherwise galloping.",
-        ),
-    ] = None,
-) -> None:
-    """Make a dataset from files written by PsychoPy Builder or by other scripts."""
-    from ..data.trials.answers import parse_coding
-    from ..experiments.importing import import_files
-
-    columns, values = _pairs("--column", column), _pairs("--value", value)
-    imported = import_files(files, out, columns, values, parse_coding(answers), study)
-    for note in imported.notes:
-        print(note)
-    print(
-        f"Imported {imported.n_trials} trial(s) of {imported.n_participants} participant(s) "
-        f"into {out}."
-    )
-
-
-def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
-    pairs = {}
-    for pair in given or []:
-        name, _, text = (part.strip() for part in pair.partition("="))
-        if not (name and text) or name.lower() in pairs:
-            raise InputError(f"{option} is '{pair}', but should be NAME=..., once for each name.")
-        pairs[name.lower()] = text
-    return pairs
