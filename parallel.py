@@ -1,46 +1,55 @@
-"""Threads and progress bars for long work."""
+"""Long loops, on one thread or several, that report their progress."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-import rich.progress
 from joblib import cpu_count
-from rich.console import Console
 from threadpoolctl import threadpool_limits
+
+from .errors import InputError
+from .progress import no_progress, progress
 
 _in_a_job = ContextVar("in_a_job", default=False)
 
 
 def n_threads() -> int:
-    """The cores that this process may use, unless UNBRAID_THREADS says otherwise."""
-    return 1 if _in_a_job.get() else max(1, int(os.environ.get("UNBRAID_THREADS") or cpu_count()))
+    """How many cores to use: all that this process may, unless UNBRAID_THREADS sets a number."""
+    if _in_a_job.get():
+        return 1
+    setting = os.environ.get("UNBRAID_THREADS", "").strip()
+    if setting and not setting.isdecimal():
+        raise InputError(f"UNBRAID_THREADS must be a whole number, but is '{setting}'.")
+    return max(1, int(setting or cpu_count()))
 
 
 @contextmanager
 def single_threaded() -> Iterator[None]:
-    """For one job among many: it takes one core, rounds alike everywhere, and shows no bars."""
+    """Run the block as one job of a batch: on one core, and without reports of its own.
+
+    With one thread, sums are rounded the same way whatever the machine's number of cores.
+    """
     token = _in_a_job.set(True)
     try:
-        with threadpool_limits(1):
+        with threadpool_limits(1), no_progress():
             yield
     finally:
         _in_a_job.reset(token)
 
 
 def not_in_a_job(_: object = None) -> bool:
-    """Also a logging filter, since a batch reports its own progress."""
+    """False inside `single_threaded`. As a logger's filter, it silences the jobs of a batch."""
     return not _in_a_job.get()
 
 
-def track[T](items: Iterable[T], description: str | None, total: int | None = None) -> Iterable[T]:
-    """Iterate with a progress bar, which shows only on a terminal and with a description."""
-    console = Console(stderr=True)
-    if description is None or _in_a_job.get() or not console.is_terminal:
-        return items
-    return rich.progress.track(items, description, total=total, console=console, transient=True)
+def track[T](items: Iterable[T], description: str | None, total: int | None = None) -> Iterator[T]:
+    """Iterate, and report `progress` as each item is finished with."""
+    with progress(description, len(items) if isinstance(items, Sized) else total) as state:
+        for item in items:
+            yield item
+            state.advance()
 
 
 def thread_map[T, R](
