@@ -5,10 +5,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-SHARED = Path(__file__).parents[2] / "shared"
+HERE = Path(__file__).parent
+SHARED = HERE.parents[1] / "shared"
+RELEASE = "c423187"
 NEXT_PART = "\f"
 UNBRAID = Path(sys.executable).with_name("unbraid")
 POSTERIOR = "import sys; from unbraid.analysis.fit import fit; assert fit(sys.argv[1]).converged"
@@ -17,10 +20,11 @@ POSTERIOR = "import sys; from unbraid.analysis.fit import fit; assert fit(sys.ar
 class Cost(NamedTuple):
     seconds: float
     peak_mb: float
+    cpu_s: float
 
 
 def run(*command, **environment):
-    """Wall time and peak memory of a command that must succeed. Needs Linux."""
+    """Wall time, peak memory and CPU time of a command that must succeed. Needs Linux."""
     start = time.perf_counter()
     process = subprocess.Popen(
         list(map(str, command)),
@@ -30,7 +34,26 @@ def run(*command, **environment):
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(f"{command} failed")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    cpu_s = usage.ru_utime + usage.ru_stime
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024, cpu_s)
+
+
+@contextmanager
+def released():
+    """A Python that imports the released commit, checked out of the history into a scratch folder.
+
+    It shares this environment's libraries. Its kernels are compiled at first use, so run a job
+    once before timing it.
+    """
+    with tempfile.TemporaryDirectory() as scratch:
+        package, python = Path(scratch, "unbraid"), Path(scratch, "python")
+        package.mkdir()
+        archive = subprocess.check_output(["git", "archive", RELEASE], cwd=HERE.parent)
+        subprocess.run(["tar", "-x", "-C", package], input=archive, check=True)
+        python.write_text(f'#!/bin/sh\nPYTHONPATH="{scratch}" exec "{sys.executable}" -P "$@"\n')
+        python.chmod(0o755)
+        run(python, "-c", f"import unbraid; assert unbraid.__path__ == [{str(package)!r}]")
+        yield python
 
 
 def posterior(data):
