@@ -10,7 +10,7 @@ from ..data.calibrations import Calibration, save_calibration, store_path
 from ..errors import InputError
 from ..stimuli.synthesis import Sound, SoundSettings, synthesise
 from ..stimuli.tones import ToneSequence
-from .loudness import UNCALIBRATED_CEILING_DBFS, Loudness
+from .level import UNCALIBRATED_CEILING_DBFS, OutputLevel
 from .rig_settings import Rig
 
 FREQUENCY_HZ, TONE_S, RAMP_S = 1000.0, 30.0, 0.5
@@ -70,7 +70,7 @@ def calibrate(
     while not volume:
         volume = ask("Describe the volume settings (such as 'system 100%, amplifier 3'): ").strip()
     readings = []
-    with closing(Player(device, sample_rate_hz, rig.latency_s, Loudness())) as player:
+    with closing(Player(device, sample_rate_hz, rig.latency_s, OutputLevel())) as player:
         for ear, level_dbfs in (
             ("left", TONE_DBFS),
             ("right", TONE_DBFS),

@@ -2,26 +2,22 @@
 
 import platform
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 
-import numpy as np
-
 from ..data.bids.recorder import Recorder
-from ..data.bids.records import Outcome, Phase, Status, TrialRecord
+from ..data.bids.records import Phase, Status, TrialRecord
 from ..data.study import describe
 from ..errors import InputError
-from ..stimuli.paradigms import Bregman1978Adjust
-from ..stimuli.tasks import ADJUST, HELD_KEYS
-from ..stimuli.trials import Trial
-from .responder import Package, Responder, Turn
-from .schedule import Schedule, Step
+from .responder import Responder
+from .schedule import Schedule, Step, easy_case
 from .screens import Screen, Screens
+from .tasks import presentation_of
+from .tasks.choice import Context
 
 MAX_DROPOUTS_IN_A_ROW = 5
 MISSES_BEFORE_A_PAUSE = 3
-MAX_PACKAGES = 100
 
 
 @dataclass(frozen=True)
@@ -72,7 +68,7 @@ class _Loop:
                 record = self._play(step)
                 self.recorder.add(record)
                 self.schedule.add(record)
-                self._follow_up(record)
+                self._follow_up(step, record)
             self.recorder.finish()
             finished = True
             self.responder.read(self.screens.finished())
@@ -86,8 +82,10 @@ class _Loop:
             self._examples()
 
     def _examples(self) -> None:
-        for second, condition in enumerate(self.study.easy if self.study.sitting.examples else ()):
-            self._read(self.screens.example(condition.trial(bool(second)), bool(second)))
+        for second in (False, True) if self.study.sitting.examples else ():
+            condition, answer = easy_case(self.study, second)
+            picture = presentation_of(condition.task).picture(condition.trial(second), answer)
+            self._read(self.screens.example(picture, answer, second))
 
     def _introduce(self, step: Step, opening: bool) -> None:
         schedule, every = self.schedule, self.study.sitting.break_every_trials
@@ -100,57 +98,18 @@ class _Loop:
                 )
                 self._examples()
         elif opening or not schedule.n_done:
-            self._read(self.screens.start(with_keys=self.study.task is not ADJUST))
+            self._read(presentation_of(self.study.task).start_screen(self.screens))
         elif every and schedule.n_done % every == 0:
             self._read(self.screens.rest(schedule.progress))
 
     def _play(self, step: Step) -> TrialRecord:
         progress = None if step.phase is Phase.PRACTICE else self.schedule.progress
-        turn = Turn(step.trial, self.screens, progress, step.seed)
-        if isinstance(step.condition, Bregman1978Adjust):
-            played, outcome = self._adjust(step.condition, turn)
-        else:
-            played = self.recorder.store(step.trial)
-            take = self.responder.hold if step.trial.task is HELD_KEYS else self.responder.answer
-            outcome = take(turn)
+        context = Context(self.responder, self.screens, self.recorder.store, progress, step.seed)
+        played, outcome = presentation_of(step.trial.task).run(step.condition, step.trial, context)
         condition = describe(step.condition)
         return TrialRecord(step.phase, step.number, condition, played, step.expected, outcome)
 
-    def _adjust(
-        self, condition: Bregman1978Adjust, turn: Turn
-    ) -> tuple[dict[str, object], Outcome]:
-        """Play packages until the listener accepts a speed."""
-        soas_s, fastest = condition.soas_s, condition.n_speeds - 1
-        # The start varies over the slowest quarter, so that counting presses is of no use.
-        speed = int(np.random.default_rng(turn.seed).integers(fastest // 4 + 1))
-        heard: list[float] = []
-        outcomes: list[Outcome] = []
-        while True:
-            trial = Trial(ADJUST, (condition.package(soas_s[speed]).as_pattern().tones(),))
-            stored = self.recorder.store(trial)
-            package = Package(not heard, fastest - speed, speed, condition.silence_s)
-            move = self.responder.adjust(
-                replace(turn, trial=trial, seed=turn.seed + len(heard)), package
-            )
-            if move.heard:
-                heard.append(soas_s[speed])
-                outcomes.append(move.outcome)
-                played = stored
-            last = outcomes[-1]
-            if move.accepted or last.status is not Status.OK or len(heard) == MAX_PACKAGES:
-                break
-            speed = min(max(speed + move.steps, 0), fastest)
-        onset, end = outcomes[0].onset, (last.onset or 0) + (last.duration or 0)
-        return played, replace(
-            last,
-            onset=onset,
-            duration=None if onset is None or last.onset is None else round(end - onset, 6),
-            late_s=outcomes[0].late_s,
-            threshold_soa_s=heard[-1] if move.accepted else None,
-            heard_soas_s=tuple(heard),
-        )
-
-    def _follow_up(self, record: TrialRecord) -> None:
+    def _follow_up(self, step: Step, record: TrialRecord) -> None:
         outcome = record.outcome
         if outcome.status is Status.INTERRUPTED:
             self._pause()
@@ -164,7 +123,7 @@ class _Loop:
                     "same command to go on."
                 )
         else:
-            missed = not (outcome.response or outcome.threshold_soa_s or outcome.report_states)
+            missed = presentation_of(step.trial.task).is_missed(outcome)
             self.dropouts_in_a_row = 0
             self.misses_in_a_row = self.misses_in_a_row + 1 if missed else 0
             if missed or record.phase is Phase.PRACTICE:

@@ -6,10 +6,8 @@ from typing import Protocol
 import numpy as np
 
 from ..data.bids.records import TrialRecord
-from ..data.study import Study, describe
-from ..data.study.adaptive import AdaptiveSettings
+from ..data.study import Study
 from ..stimuli.paradigms import Paradigm
-from ..stimuli.tasks import ORDER
 from ..stimuli.trials import Trial
 
 
@@ -34,7 +32,7 @@ class FixedOrder:
     def __init__(self, study: Study, seed: int) -> None:
         self._study, self._seed = study, seed
         self._order = study.order(np.random.default_rng(seed))
-        self._without_chance: dict[int, Trial] = {}
+        self._fixed_trials: dict[int, Trial] = {}
         self.n_trials = len(self._order)
 
     def next_trial(self, finished: Sequence[TrialRecord]) -> tuple[Paradigm, Trial] | None:
@@ -42,38 +40,9 @@ class FixedOrder:
             return None
         index, different = self._order[len(finished)]
         condition = self._study.conditions[index]
-        if condition.task is ORDER:
+        if condition.task.compares:
             rng = np.random.default_rng([self._seed, len(finished) + 1])
             return condition, condition.trial(different, rng)
-        if index not in self._without_chance:
-            self._without_chance[index] = condition.trial()
-        return condition, self._without_chance[index]
-
-
-class Adaptive:
-    """The condition that is expected to tell most about σ and α."""
-
-    def __init__(self, study: Study, settings: AdaptiveSettings, seed: int) -> None:
-        # Imported here, so that other sittings never wait for the compiler.
-        from ..model.adaptive import AdaptiveDesign
-
-        self._conditions, self._settings, self._seed = study.conditions, settings, seed
-        self._trials = [condition.trial() for condition in study.conditions]
-        self._index = {frozenset(describe(c).items()): at for at, c in enumerate(study.conditions)}
-        self._design = AdaptiveDesign(self._trials)
-        self.n_trials = settings.max_trials
-
-    def next_trial(self, finished: Sequence[TrialRecord]) -> tuple[Paradigm, Trial] | None:
-        answered = [
-            (self._index[frozenset(record.condition.items())], record.response == "two")
-            for record in finished
-            if record.response
-        ]
-        if self._settings.is_done(len(finished), self._design.belief(answered).sd):
-            return None
-        index = self._design.choose(answered, np.random.default_rng([self._seed, len(finished)]))
-        return self._conditions[index], self._trials[index]
-
-
-def procedure_for(study: Study, seed: int) -> Procedure:
-    return Adaptive(study, study.adaptive, seed) if study.adaptive else FixedOrder(study, seed)
+        if index not in self._fixed_trials:
+            self._fixed_trials[index] = condition.trial()
+        return condition, self._fixed_trials[index]

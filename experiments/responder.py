@@ -1,4 +1,4 @@
-"""Whoever sits through a study: a person at a rig, or a model listener."""
+"""Whoever responds in a sitting: a person at a rig, or a model listener."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,17 +6,22 @@ from typing import Any, Protocol
 
 from ..data.bids.records import Outcome
 from ..stimuli.trials import Trial
-from .screens import Screen, Screens
+from .screens import Screen
 
 
 @dataclass(frozen=True)
 class Turn:
-    """One sound to be played, and what to show with it."""
+    """One sound to be played, and what to show with it.
+
+    `answer_of` maps keys to answers. `listen` shows while nothing is asked, and `question` while
+    an answer is awaited. `seed` is for a model listener's chance.
+    """
 
     trial: Trial
-    screens: Screens
-    progress: float | None
     seed: int
+    answer_of: Mapping[str, str]
+    listen: Screen
+    question: Screen
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Move:
 
 
 class Responder(Protocol):
+    """The ways of responding from which tasks are built."""
+
     def about(self) -> Mapping[str, Any]:
         """What the record should say about the listener or the rig."""
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .loudness import DEFAULT_CEILING_DB_SPL
+from .level import DEFAULT_CEILING_DB_SPL
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,11 @@ from ..errors import InputError, located
 from ..parallel import track
 from ..stimuli.tasks import TASKS
 from .builtin import load_study
+from .level import OutputLevel
 from .loop import Summary, run_sitting
-from .loudness import Loudness
-from .procedure import procedure_for
 from .rig_settings import Rig
 from .schedule import derived_seed
+from .tasks import presentation_of
 
 STALE_CALIBRATION_DAYS = 180
 
@@ -43,7 +43,7 @@ def run(
     """Run or resume a sitting, and add it to the dataset in the folder `data`.
 
     A `pilot` is short, needs no calibration, and is left out of analyses. With `simulate`, a model
-    listener drawn from the prior takes the chair.
+    listener drawn from the prior takes part.
     """
     study, sitting = load_study(study), Sitting(participant, session, pilot, seed)
     dataset = Dataset(Path(data), simulated=simulate)
@@ -67,29 +67,30 @@ def _run_person(dataset: Dataset, study: Study, sitting: Sitting, rig: Rig) -> S
         )
     if (name := calibration.device if calibration else named) is None:
         raise InputError("name the sound device with --device. `unbraid check` lists them.")
-    device, loudness = find_device(name), Loudness(calibration, rig.ceiling_db_spl)
-    _check_levels(study, loudness)
-    procedure_for(study, sitting.seed)  # builds any prediction table before the window opens
-    _announce(study, loudness, device.name)
+    device, level = find_device(name), OutputLevel(calibration, rig.ceiling_db_spl)
+    _check_levels(study, level)
+    # An adaptive procedure builds its prediction table now, before the window opens.
+    presentation_of(study.task).procedure(study, sitting.seed)
+    _announce(study, level, device.name)
     with (
         open_recorder(dataset, study, sitting) as recorder,
-        closing(Player(device, study.sound.sample_rate_hz, rig.latency_s, loudness)) as player,
+        closing(Player(device, study.sound.sample_rate_hz, rig.latency_s, level)) as player,
         open_desk(player, study.sitting, rig.full_screen, rig.screen) as desk,
     ):
         return run_sitting(recorder, Participant(study, player, desk))
 
 
-def _check_levels(study: Study, loudness: Loudness) -> None:
+def _check_levels(study: Study, level: OutputLevel) -> None:
     """Find a sound that would be refused now, and not halfway through the sitting."""
     for condition in track([*study.conditions, *study.easy], "Checking levels"):
         values = ", ".join(f"{name} {value}" for name, value in describe(condition).items())
         with located(f"{study.name} ({values})"):
             for tones in condition.examples().values():
-                loudness.check(loudness.render((tones,), study.sound, study.sitting.level_db_spl))
+                level.check(level.render((tones,), study.sound, study.sitting.level_db_spl))
 
 
-def _announce(study: Study, loudness: Loudness, device: str) -> None:
-    if (calibration := loudness.calibration) is None:
+def _announce(study: Study, level: OutputLevel, device: str) -> None:
+    if (calibration := level.calibration) is None:
         log.info(f"{device} is not calibrated: this pilot plays at a low fixed level.")
         return
     log.info(

@@ -13,9 +13,8 @@ from ..data.bids.recorder import Sitting
 from ..data.bids.records import Phase, Status, TrialRecord
 from ..data.study import Study
 from ..stimuli.paradigms import Paradigm
-from ..stimuli.tasks import ORDER
 from ..stimuli.trials import Trial
-from .procedure import procedure_for
+from .tasks import presentation_of
 
 PILOT_PRACTICE_TRIALS = 2
 
@@ -33,14 +32,22 @@ class Step:
 
 
 def derived_seed(*parts: object) -> int:
+    """A seed that depends on all of `parts`, and is the same on every computer."""
     return int.from_bytes(hashlib.sha256("/".join(map(str, parts)).encode()).digest()[:8])
+
+
+def easy_case(study: Study, second: bool) -> tuple[Paradigm, str]:
+    """The study's plain case of its first answer or of its last, and that answer."""
+    place = -1 if second else 0
+    return study.easy[place], study.easy[place].task.answers[place]
 
 
 class Schedule:
     def __init__(self, study: Study, sitting: Sitting) -> None:
         self._study, settings = study, study.sitting
         self._seed = derived_seed(sitting.seed, sitting.participant, sitting.session, study.name)
-        self._procedure = procedure_for(study, self._seed)
+        self._presentation = presentation_of(study.task)
+        self._procedure = self._presentation.procedure(study, self._seed)
         self.finished: dict[Phase, list[TrialRecord]] = {phase: [] for phase in Phase}
         self.n_main, n_catch = self._procedure.n_trials, settings.catch_trials
         self.round_size, self._n_rounds = settings.practice_trials, settings.practice_rounds
@@ -87,16 +94,15 @@ class Schedule:
         if chosen is None:
             return None
         condition, trial = chosen
-        expected = trial.task.answers[trial.different] if trial.task is ORDER else None
-        return self._step(Phase.MAIN, condition, trial, expected)
+        return self._step(Phase.MAIN, condition, trial, self._presentation.expected(trial))
 
     def _easy_step(self, phase: Phase, round_size: int) -> Step:
         """Each round holds both answers equally often."""
         n_rounds, within = divmod(len(self.finished[phase]), round_size)
         second = bool(self._rng(phase, n_rounds).permutation(round_size)[within] % 2)
-        condition = self._study.easy[second]
+        condition, answer = easy_case(self._study, second)
         trial = condition.trial(second, self._rng(phase, n_rounds, within))
-        return self._step(phase, condition, trial, trial.task.answers[second])
+        return self._step(phase, condition, trial, answer)
 
     def _step(self, phase: Phase, condition: Paradigm, trial: Trial, expected: str | None) -> Step:
         number = len(self.finished[phase]) + 1

@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from .instructions import STANDARD_THEN_MIXTURE
 from .patterns import SILENT, FadeCycles, Pattern
 from .quantities import Cycles, Finite, GapSeconds, Hertz, Semitones, Settings, ToneSeconds
 from .tasks import ADJUST, HELD_KEYS, ORDER, STREAM_REPORT, Task
@@ -15,6 +16,7 @@ from .trials import Trial
 
 class Paradigm(Settings):
     task: ClassVar[Task] = STREAM_REPORT
+    instructions: ClassVar[dict[str, str]] = {}  # words that replace the task's own
 
     @abstractmethod
     def as_pattern(self) -> Pattern: ...
@@ -167,6 +169,8 @@ class BregmanCampbellOrder(_SixTones, _OrderTask):
     of them. An `across` standard is two of those and one of the other range. Its other order
     shifts that whole range by one turn, so that neither range alone reveals the answer (ours).
     """
+
+    instructions: ClassVar[dict[str, str]] = STANDARD_THEN_MIXTURE
 
     standard: Literal["within", "across"]
     standard_range: Literal["high", "low"] = "high"

@@ -4,9 +4,11 @@ Each layer keeps what is particular to a task in a module of that task's own: it
 `model/tasks`, its columns in `data/tasks` and its screens in `experiments/tasks`.
 """
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 from ..errors import InputError, suggestion
+from . import instructions as words
 
 
 class Task(str):
@@ -22,6 +24,8 @@ class Task(str):
         Whether a trial ends in a single choice among `answers`.
     compares
         Whether a trial holds two sequences, which differ in half of the trials.
+    instructions
+        What its participants read, by the keys of a study file's ``[text]``.
 
     Examples
     --------
@@ -32,6 +36,7 @@ class Task(str):
     answers: tuple[str, ...]
     has_one_answer: bool
     compares: bool
+    instructions: Mapping[str, str]
 
     def __new__(
         cls,
@@ -39,19 +44,21 @@ class Task(str):
         answers: tuple[str, ...] = ("one", "two"),
         has_one_answer: bool = True,
         compares: bool = False,
+        instructions: Mapping[str, str] | None = None,
     ) -> Self:
         task = super().__new__(cls, name)
         task.answers, task.has_one_answer, task.compares = tuple(answers), has_one_answer, compares
+        task.instructions = dict(instructions or {})
         return task
 
     def __getnewargs__(self) -> tuple[Any, ...]:
-        return str(self), self.answers, self.has_one_answer, self.compares
+        return str(self), self.answers, self.has_one_answer, self.compares, self.instructions
 
 
-STREAM_REPORT = Task("stream-report")
-ORDER = Task("order", ("same", "different"), compares=True)
-HELD_KEYS = Task("held-keys", has_one_answer=False)
-ADJUST = Task("adjust", has_one_answer=False)
+STREAM_REPORT = Task("stream-report", instructions=words.STREAM_REPORT)
+ORDER = Task("order", ("same", "different"), compares=True, instructions=words.ORDER)
+HELD_KEYS = Task("held-keys", has_one_answer=False, instructions=words.HELD_KEYS)
+ADJUST = Task("adjust", has_one_answer=False, instructions=words.ADJUST)
 
 TASKS: dict[str, Task] = {task: task for task in (STREAM_REPORT, ORDER, HELD_KEYS, ADJUST)}
 

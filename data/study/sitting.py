@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from ...errors import suggestion
+from ...errors import InputError, suggestion
 from ...stimuli.quantities import Finite, Settings
 
 CONTINUE_KEY, PAUSE_KEY, REPLAY_KEY, FASTER_KEY, SLOWER_KEY = "space", "escape", "r", "up", "down"
@@ -23,7 +23,7 @@ class SittingSettings(Settings):
     """docs/running.md explains each key."""
 
     level_db_spl: Annotated[Finite, Field(ge=0, le=100)] = 65.0
-    keys: tuple[str, str] = ("f", "j")
+    keys: Annotated[tuple[str, ...], Field(min_length=2)] = ("f", "j")
     counterbalance_keys: bool = True
     examples: bool = True
     practice_trials: Annotated[Trials, Field(multiple_of=2)] = 8
@@ -40,14 +40,24 @@ class SittingSettings(Settings):
 
     @field_validator("keys")
     @classmethod
-    def _usable(cls, keys: tuple[str, str]) -> tuple[str, str]:
-        left, right = (key.strip().lower() for key in keys)
-        for key in left, right:
+    def _usable(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
+        keys = tuple(key.strip().lower() for key in keys)
+        for key in keys:
             if key not in ANSWER_KEYS:
                 raise ValueError(
                     f"'{key}' is unknown, reserved, or moves between keyboard layouts. "
                     f"{suggestion(key, ANSWER_KEYS)}"
                 )
-        if left == right:
-            raise ValueError("the two keys must differ")
-        return left, right
+        if len(set(keys)) < len(keys):
+            raise ValueError("the keys must differ")
+        return keys
+
+    def keys_for(self, n_answers: int) -> tuple[str, ...]:
+        """One key for each answer, from left to right. Over two answers default to 1, 2, 3…"""
+        if len(self.keys) == n_answers:
+            return self.keys
+        if "keys" in self.model_fields_set or n_answers > 9:
+            raise InputError(
+                f"keys names {len(self.keys)} keys, but the task has {n_answers} answers."
+            )
+        return tuple(string.digits[1 : n_answers + 1])

@@ -13,7 +13,7 @@ from psychtoolbox import GetSecs, PsychPortAudio, audio
 
 from ...errors import InputError, suggestion
 from ...stimuli.synthesis import Sound
-from ..loudness import Loudness
+from ..level import OutputLevel
 
 FADE_S, FADE_LEAD_S = 0.05, 0.15
 POLL_S, MIN_FREEZE_S, STALL_S = 0.004, 0.03, 3.0
@@ -85,12 +85,12 @@ class _Speaker(PsychtoolboxSpeakerDevice):  # type: ignore[misc]
 
 
 class Player:
-    """Plays one buffer at a time. Nothing reaches the device without passing `Loudness.check`."""
+    """Plays one buffer at a time. Each must first pass `OutputLevel.check`."""
 
-    def __init__(self, device: Device, rate_hz: int, latency_s: float, loudness: Loudness) -> None:
+    def __init__(self, device: Device, rate_hz: int, latency_s: float, level: OutputLevel) -> None:
         if not 0.005 <= latency_s <= 0.5:
             raise InputError(f"the latency is {latency_s:g} s, but must be 0.005 to 0.5 s.")
-        self.device, self.rate_hz, self.loudness = device, rate_hz, loudness
+        self.device, self.rate_hz, self.level = device, rate_hz, level
         SpeakerDevice.backend = "ptb"
         try:
             self._speaker = _Speaker(device, rate_hz, latency_s)
@@ -119,7 +119,7 @@ class Player:
         """Start at `when_s` on the clock of `now_s`, or as soon as possible after."""
         if sound.sample_rate_hz != self.rate_hz:
             raise InputError(f"the sound is at {sound.sample_rate_hz} Hz, not {self.rate_hz} Hz.")
-        self.loudness.check(sound)
+        self.level.check(sound)
         self.fade_out()
         self._samples = sound.samples
         self._sound.setSound(self._clip(), hamming=False, log=False)

@@ -13,7 +13,7 @@ from ...data.study.sitting import CONTINUE_KEY, PAUSE_KEY, SittingSettings
 from ...errors import InputError
 from ...stimuli.synthesis import Sound
 from ..calibrate import EARS, one_ear_tone
-from ..loudness import UNCALIBRATED_TONE_DBFS, Loudness
+from ..level import UNCALIBRATED_TONE_DBFS, OutputLevel
 from ..rig_settings import Rig
 from ..screens import Screen
 from .audio import Player, find_device, now_s, output_devices
@@ -50,8 +50,8 @@ def check(
     """Test the device. With `listen`, someone at the rig also tests the ears and the keys."""
     device = find_device(rig.device or "")
     calibration = find_calibration(device.name, rig.headphones)
-    loudness = Loudness(calibration, rig.ceiling_db_spl)
-    with closing(Player(device, sample_rate_hz, rig.latency_s, loudness)) as player:
+    level = OutputLevel(calibration, rig.ceiling_db_spl)
+    with closing(Player(device, sample_rate_hz, rig.latency_s, level)) as player:
         results = _rate_and_dropouts(player, duration_s)
         if listen:
             with open_desk(player, SittingSettings(), rig.full_screen, rig.screen) as desk:
@@ -92,7 +92,7 @@ def _ears_and_keys(player: Player, desk: Desk) -> list[Result]:
     results, holds_s = [], []
     for ear in random.sample(EARS, 2):  # in an order that cannot be guessed
         level_dbfs = UNCALIBRATED_TONE_DBFS
-        if calibration := player.loudness.calibration:
+        if calibration := player.level.calibration:
             level_dbfs = TONE_DB_SPL - calibration.full_scale_db_spl[EARS.index(ear)]
         player.play(one_ear_tone(ear, level_dbfs, TONE_S, player.rate_hz), now_s() + 0.5)
         choices = tuple((key, side.capitalize()) for key, side in ear_of.items())

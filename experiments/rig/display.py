@@ -19,6 +19,11 @@ TEXT_WIDTH, BODY_ROOM, SMALLEST_TEXT = 1.1, 0.4, 0.015
 PICTURED_CYCLES = 4
 
 
+def _spread(n_items: int) -> list[float]:
+    """The centres of `n_items` equal columns across the screen."""
+    return [(place + 0.5 - n_items / 2) * 1.12 / n_items for place in range(n_items)]
+
+
 class Display:
     def __init__(self, settings: SittingSettings, full_screen: bool, screen: int) -> None:
         self._settings = settings
@@ -56,8 +61,8 @@ class Display:
             self._write(screen.body, (0, -0.25), 0.032, INK, room=0.16)
         else:
             self._write(screen.body, (0, 0.07 if is_page else -0.06), 0.032, INK, room=BODY_ROOM)
-        for (key, label), x in zip(screen.choices, (-0.28, 0.28), strict=False):
-            self._key(key, label, x, lit=key in screen.lit)
+        for (key, label), x in zip(screen.choices, _spread(len(screen.choices)), strict=True):
+            self._key(key, label, x, key in screen.lit, len(screen.choices))
         self._write(screen.footer, (0, -0.41), 0.026, QUIET, room=0.08)
         if screen.progress is not None:
             done = 0.6 * screen.progress
@@ -71,11 +76,11 @@ class Display:
     def close(self) -> None:
         self.window.close()
 
-    def _key(self, key: str, label: str, x: float, lit: bool) -> None:
+    def _key(self, key: str, label: str, x: float, lit: bool, n_keys: int) -> None:
         size = 0.085 if len(key) == 1 else 0.17, 0.085
         self._rectangle((x, -0.21), size, STREAM_COLOURS[0] if lit else LINE)
         self._write(key.upper(), (x, -0.21), 0.04, BACKGROUND if lit else INK, room=0.08)
-        self._write(label, (x, -0.3), 0.032, INK, room=0.09, width=0.5)
+        self._write(label, (x, -0.3), 0.032, INK, room=0.09, width=1 / n_keys)
 
     def _picture(self, picture: Picture) -> None:
         """Pitch over time, with the tones of a stream joined by lines."""

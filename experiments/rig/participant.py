@@ -1,4 +1,4 @@
-"""A person in the chair.
+"""A person at the rig.
 
 Each sound is scheduled for the end of the silence before it. Saving the last trial and making the
 next both happen within that silence, so neither delays it.
@@ -39,7 +39,7 @@ class Participant:
         self._sha256 = ""
 
     def about(self) -> Mapping[str, Any]:
-        player, calibration = self._player, self._player.loudness.calibration
+        player, calibration = self._player, self._player.level.calibration
         return {
             "started": self._started.isoformat(timespec="seconds"),
             "psychopy": version("psychopy"),
@@ -49,7 +49,7 @@ class Participant:
             "latency_s": player.latency_s,
             "calibration": calibration.model_dump(mode="json") if calibration else None,
             "level_db_spl": self._settings.level_db_spl if calibration else None,
-            "ceiling_db_spl": player.loudness.ceiling_db_spl,
+            "ceiling_db_spl": player.level.ceiling_db_spl,
         }
 
     def read(self, screen: Screen) -> bool:
@@ -74,7 +74,7 @@ class Participant:
         self._quiet_since_s = now_s()
 
     def answer(self, turn: Turn) -> Outcome:
-        listen, answer_of = turn.screens.listen(turn.progress), turn.screens.answer_of
+        listen, answer_of = turn.listen, turn.answer_of
         self._show(listen)
         self._start(turn.trial, self._quiet_since_s + self._settings.pause_s)
         early, answer = 0, None
@@ -82,7 +82,7 @@ class Participant:
             end_s = self._end_s()
             if event is None:
                 if self._over():
-                    self._show(turn.screens.question(turn.progress))
+                    self._show(turn.question)
                     if now_s() > end_s + self._settings.answer_within_s:
                         break
             elif _asks_to_pause(event):
@@ -103,7 +103,7 @@ class Participant:
         )
 
     def hold(self, turn: Turn) -> Outcome:
-        question, answer_of = turn.screens.question(turn.progress), turn.screens.answer_of
+        question, answer_of = turn.question, turn.answer_of
         presses = [KeyEvent(since_s, name, True) for name, since_s in self._keys.held.items()]
         self._show(replace(question, lit=frozenset(self._keys.held)))
         self._start(turn.trial, self._quiet_since_s + self._settings.pause_s)
@@ -132,8 +132,7 @@ class Participant:
         return replace(outcome, response=response, report_times_s=times_s, report_states=states)
 
     def adjust(self, turn: Turn, package: Package) -> Move:
-        at_limit = not package.steps_faster or not (package.first or package.steps_slower)
-        screen = turn.screens.adjust(turn.progress, at_limit)
+        screen = turn.question
         self._show(screen)
         after_pause_s = self._quiet_since_s + self._settings.pause_s
         self._start(turn.trial, after_pause_s if package.first else self._next_package_s)
@@ -158,7 +157,7 @@ class Participant:
         self._next_package_s = self._end_s() + package.silence_s if package.silence_s else 0.0
         if accepted or outcome.dropouts:  # otherwise it plays on until the next package is ready
             self._player.fade_out()
-            self._show(turn.screens.listen(turn.progress))
+            self._show(turn.listen)
         self._quiet_since_s = now_s()
         return Move(outcome, steps, accepted, heard or not accepted)
 
@@ -172,7 +171,7 @@ class Participant:
             self._player.idle()
 
     def _start(self, trial: Trial, when_s: float) -> None:
-        sound = self._player.loudness.render(
+        sound = self._player.level.render(
             trial.sequences,
             self._study.sound,
             self._settings.level_db_spl,

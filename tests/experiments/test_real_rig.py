@@ -19,7 +19,7 @@ from unbraid.data.trials.held_reports import read_held_reports
 from unbraid.data.trials.responses import read_responses
 from unbraid.errors import InputError
 from unbraid.experiments.builtin import load_study
-from unbraid.experiments.loudness import Loudness
+from unbraid.experiments.level import OutputLevel
 
 pytestmark = [
     pytest.mark.skipif(
@@ -123,7 +123,7 @@ def test_what_is_heard_and_pressed_is_what_is_saved(name, rig, tmp_path):
 
     about = json.loads(next(root.rglob("*_events.json")).read_text())["Unbraid"]["Run"]
     tones = tuple(read_tones(root / file) for file in rows.iloc[0].filter(like="tones_file"))
-    again = Loudness(Calibration(**about["calibration"])).render(
+    again = OutputLevel(Calibration(**about["calibration"])).render(
         tones, load_study(study).sound, about["level_db_spl"], 0.2
     )
     assert hashlib.sha256(again.samples.tobytes()).hexdigest() == rows.sound_sha256[0]

@@ -20,14 +20,14 @@ from unbraid.data.study import parse_study
 from unbraid.data.trials.held_reports import changes_of_report, read_held_reports
 from unbraid.data.trials.responses import read_responses
 from unbraid.errors import InputError
-from unbraid.experiments import schedule
 from unbraid.experiments.builtin import builtin_text, load_study
 from unbraid.experiments.calibrate import full_scale_from
+from unbraid.experiments.level import OutputLevel
 from unbraid.experiments.loop import run_sitting
-from unbraid.experiments.loudness import Loudness
 from unbraid.experiments.responder import Move
 from unbraid.experiments.run import run
 from unbraid.experiments.screens import Screens
+from unbraid.experiments.tasks.stream_report import StreamReport
 from unbraid.stimuli.synthesis import Sound, SoundSettings
 from unbraid.stimuli.tones import ToneSequence
 
@@ -190,7 +190,7 @@ def test_a_procedure_sees_finished_main_trials_and_may_end_early(study, tmp_path
             enough = sum(record.response == "two" for record in finished) == 3
             return None if enough else (self.wide, self.wide.trial())
 
-    monkeypatch.setattr(schedule, "procedure_for", UntilThreeTwos)
+    monkeypatch.setattr(StreamReport, "procedure", UntilThreeTwos)
     summary = seat(Scripted({6: {"status": Status.DROPOUT}}), study, tmp_path / "d")
     assert summary.finished and summary.n_main_trials == 3
 
@@ -246,27 +246,27 @@ def test_held_key_trials_are_read_apart_from_answers(tmp_path):
 
 def test_tones_have_their_level_in_each_ear():
     tones = ToneSequence.of([0], 0.5, 1000)
-    samples = Loudness(CALIBRATION).render((tones,), SoundSettings(), 70).samples[4800:9600]
+    samples = OutputLevel(CALIBRATION).render((tones,), SoundSettings(), 70).samples[4800:9600]
     rms = np.sqrt(np.mean(samples.astype(float) ** 2, axis=0))
     np.testing.assert_allclose(20 * np.log10(rms * np.sqrt(2)) + [100, 94], 70, atol=0.01)
 
 
 @pytest.mark.parametrize(
-    ("loudness", "ear", "amplitude", "message"),
+    ("level", "ear", "amplitude", "message"),
     [
-        (Loudness(CALIBRATION), 0, 10 ** (-14.8 / 20), "85.2 dB SPL, above the ceiling of 85"),
-        (Loudness(CALIBRATION), 1, 10 ** (-8.8 / 20), "85.2 dB SPL"),
-        (Loudness(CALIBRATION, 100), 1, 1.01, "clip"),
-        (Loudness(CALIBRATION), 0, np.nan, "NaN"),
-        (Loudness(), 1, 10 ** (-29 / 20), "uncalibrated"),
+        (OutputLevel(CALIBRATION), 0, 10 ** (-14.8 / 20), "85.2 dB SPL, above the ceiling of 85"),
+        (OutputLevel(CALIBRATION), 1, 10 ** (-8.8 / 20), "85.2 dB SPL"),
+        (OutputLevel(CALIBRATION, 100), 1, 1.01, "clip"),
+        (OutputLevel(CALIBRATION), 0, np.nan, "NaN"),
+        (OutputLevel(), 1, 10 ** (-29 / 20), "uncalibrated"),
     ],
 )
-def test_a_brief_fault_in_one_ear_is_refused(loudness, ear, amplitude, message):
+def test_a_brief_fault_in_one_ear_is_refused(level, ear, amplitude, message):
     samples = np.zeros((48_000, 2), np.float32)
     samples[1234 : 1234 + 480, ear] = amplitude * np.sin(2 * np.pi * np.arange(480) / 48)
     with pytest.raises(InputError, match=message):
-        loudness.check(Sound(samples, 48_000))
-    loudness.check(Sound(np.nan_to_num(samples) * 0.85, 48_000))
+        level.check(Sound(samples, 48_000))
+    level.check(Sound(np.nan_to_num(samples) * 0.85, 48_000))
 
 
 def test_calibrations_are_never_guessed(tmp_path, monkeypatch):

@@ -17,7 +17,7 @@ WINDOW_S = 0.01
 
 
 @dataclass(frozen=True)
-class Loudness:
+class OutputLevel:
     """Without a calibration, tones have a low fixed level whatever the study asks for."""
 
     calibration: Calibration | None = None
