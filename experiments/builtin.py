@@ -1,12 +1,30 @@
 """The built-in studies, which are ordinary study files."""
 
+import logging
 from importlib.resources import files
 from pathlib import Path
 
+from ..data.bids.dataset import study_copy
 from ..data.study import Study, parse_study, read_study
 from ..errors import InputError, suggestion
 
 _FOLDER = files(__package__) / "studies"
+
+# The start of `Study.sha256` for each built-in study of each release. It tells a dataset that began
+# with an earlier edition from one that began with the user's own file of the same name.
+RELEASED_EDITIONS = {
+    "69f751b3c562e650",  # bregman-1978, 0.1.0
+    "e5fed07bbc9fbaf0",  # bregman-1978-adjust, 0.1.0
+    "660c31319b673833",  # bregman-campbell, 0.1.0
+    "967ed647bef86a29",  # bregman-campbell-order, 0.1.0
+    "04a7c616dd64465d",  # build-up, 0.1.0
+    "f308cdd27ec6aa3a",  # galloping, 0.1.0
+    "afe34dda195bb159",  # galloping-adaptive, 0.1.0
+    "f35d0c9895cf7529",  # pattern, 0.1.0
+    "a905151639fb6ec2",  # three-stream, 0.1.0
+}
+
+log = logging.getLogger("unbraid")
 
 
 def builtin_names() -> list[str]:
@@ -29,3 +47,19 @@ def load_study(study: Study | Path | str) -> Study:
     name, path = str(study), Path(study)
     is_path = name not in builtin_names() and (path.suffix or path.name != name or path.exists())
     return read_study(path) if is_path else parse_study(builtin_text(name))
+
+
+def study_for_dataset(study: Study | Path | str, root: Path) -> Study:
+    """The study to run in the dataset at `root`.
+
+    A dataset that began with an earlier edition of a built-in study goes on with that edition, so
+    that all of its participants hear the same stimuli.
+    """
+    study = load_study(study)
+    is_builtin = study.name in builtin_names() and study.means(builtin_text(study.name))
+    if is_builtin and (copy := study_copy(root, study.name)).exists():
+        begun = read_study(copy)
+        if begun.sha256 != study.sha256 and begun.sha256[:16] in RELEASED_EDITIONS:
+            log.info(f"Going on with the edition of '{study.name}' that began this dataset: {copy}")
+            return begun
+    return study

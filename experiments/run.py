@@ -17,7 +17,7 @@ from ..data.study import Study, describe
 from ..errors import InputError, located
 from ..parallel import track
 from ..stimuli.tasks import TASKS
-from .builtin import load_study
+from .builtin import study_for_dataset
 from .level import OutputLevel
 from .loop import Summary, run_sitting
 from .rig_settings import Rig
@@ -45,9 +45,10 @@ def run(
     A `pilot` is short, needs no calibration, and is left out of analyses. With `simulate`, a model
     listener drawn from the prior takes part.
     """
-    study, sitting = load_study(study), Sitting(participant, session, pilot, seed)
+    sitting = Sitting(participant, session, pilot, seed)
     dataset = Dataset(Path(data), simulated=simulate)
     dataset.check()
+    study = study_for_dataset(study, dataset.root)
     if simulate:
         return _run_model(dataset, study, sitting)
     return _run_person(dataset, study, sitting, rig or Rig())

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).parents[2] / "shared"
+FORMAT_1 = Path(__file__).parent / "fixtures/format-1"
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -35,5 +37,26 @@ def unbraid():
         assert result.returncode == expect, result.stdout + result.stderr
         assert "Traceback" not in result.stderr
         return result
+
+    return run
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A fresh copy of a folder that unbraid 0.1.0 wrote: see fixtures/format-1/README.md."""
+    return lambda name: shutil.copytree(FORMAT_1 / name, tmp_path / name)
+
+
+@pytest.fixture(scope="session")
+def command():
+    """Run a command in this process, which is quicker. Errors are raised. Returns the output."""
+    from typer.testing import CliRunner
+
+    from unbraid.cli.main import app
+
+    def run(*arguments, expect=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == expect, result.output
+        return result.output
 
     return run

@@ -19,6 +19,11 @@ from . import DATASET_FORMAT, task_label
 MARK = "sourcedata/unbraid.json"
 
 
+def study_copy(root: Path, study_name: str) -> Path:
+    """Where a dataset keeps the study file that its first participant was run with."""
+    return root / "sourcedata/studies" / f"{task_label(study_name).lower()}.toml"
+
+
 @dataclass(frozen=True)
 class Dataset:
     """`sync` is off only where a power cut could lose nothing that cannot be made again."""
@@ -71,11 +76,8 @@ class Dataset:
     def shared_lock(self) -> FileLock:
         return self._lock("dataset")
 
-    def study_copy(self, study: Study) -> Path:
-        return self.root / "sourcedata/studies" / f"{task_label(study.name).lower()}.toml"
-
     def check_study(self, study: Study) -> None:
-        copy = self.study_copy(study)
+        copy = study_copy(self.root, study.name)
         if not copy.exists() or copy.read_bytes() == study.text.encode():
             return
         if read_study(copy).sha256 != study.sha256:
@@ -105,7 +107,7 @@ class Dataset:
 
     def enrol(self, participant: str, study: Study) -> int:
         """Fix the study, and return the participant's place among those who began it, from 0."""
-        copy = self.study_copy(study)
+        copy = study_copy(self.root, study.name)
         roll = copy.with_suffix(".enrolled.txt")
         with self.shared_lock():
             self.check_study(study)

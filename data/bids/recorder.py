@@ -189,7 +189,7 @@ class Recorder:
             )
         if not sitting.pilot:
             self.dataset.check_study(self.study)
-        if (first := self._starts.get(1)) and first["study_sha256"] != self.study.sha256:
+        if (first := self._starts.get(1)) and not self.study.means(first["study_text"]):
             raise InputError(
                 f"the study '{name}' has changed since participant {sitting.participant} began. "
                 "Go on with the study file and the version of unbraid that the journal names."

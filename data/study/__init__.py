@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 import math
 import tomllib
 from collections.abc import Mapping
@@ -44,12 +45,14 @@ class _StudyFile(Settings):
 
 @dataclass(frozen=True)
 class Study:
-    """`text` is the file as written. `sha256` covers its meaning, and not comments or layout.
+    """A checked study file. Make one with `unbraid.load_study`.
 
-    `easy` holds a plain case of each answer, for examples, practice and catch trials.
+    `text` is the file as written. `easy` holds a plain case of each answer, for examples, practice
+    and catch trials.
     """
 
     name: str
+    paradigm: str
     conditions: tuple[Paradigm, ...]
     repeats: int
     sound: SoundSettings
@@ -65,14 +68,30 @@ class Study:
 
     @cached_property
     def sha256(self) -> str:
-        conditions = [
-            (type(each).__name__, sorted(describe(each).items()))
-            for each in (*self.conditions, *self.easy)
-        ]
-        given = self.sound, self.sitting, self.instructions, self.adaptive
-        sections = [each.model_dump() for each in given if each]
-        meaning = self.name, conditions, self.repeats, sections
-        return hashlib.sha256(repr(meaning).encode()).hexdigest()
+        """The study's identity: a hash of what it means, blind to comments and layout.
+
+        Values at their defaults are left out, so a setting that a later version adds does not
+        change it. To compare with a stored study, parse the stored text: see `means`.
+        """
+        usual_words = Instructions.for_paradigm(self.conditions[0], {})
+        meaning = {
+            "name": self.name,
+            "paradigm": self.paradigm,
+            "repeats": self.repeats,
+            "conditions": [_chosen(each) for each in self.conditions],
+            "easy": [_chosen(each) for each in self.easy],
+            "sound": _chosen(self.sound),
+            "sitting": _chosen(self.sitting),
+            "text": {
+                key: text for key, text in self.instructions if (key, text) not in usual_words
+            },
+            "adaptive": self.adaptive and _chosen(self.adaptive),
+        }
+        return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()
+
+    def means(self, text: str) -> bool:
+        """Whether the study file `text`, as a journal or a dataset holds it, is this study."""
+        return text == self.text or parse_study(text).sha256 == self.sha256
 
     @cached_property
     def condition_columns(self) -> tuple[str, ...]:
@@ -143,6 +162,7 @@ def parse_study(text: str) -> Study:
     adaptive = _adaptive(file, conditions)
     return Study(
         file.name.strip(),
+        name,
         conditions,
         file.repeats,
         sound,
@@ -152,6 +172,10 @@ def parse_study(text: str) -> Study:
         instructions,
         adaptive,
     )
+
+
+def _chosen(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude_defaults=True)
 
 
 def _adaptive(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> AdaptiveSettings | None:
