@@ -17,6 +17,8 @@ _HOMES = {
     "run": "experiments.run",
     # Datasets
     # Reading and summarising
+    "read": "data.trials",
+    "Data": "data.trials",
     # Models
     # Sound scenes
     # Extending

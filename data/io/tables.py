@@ -4,51 +4,73 @@ Cells stay text until a column is asked for as a type, so that `007` stays `007`
 is reported with its row. Rows are numbered as a spreadsheet or an editor shows them.
 """
 
-import csv
 import hashlib
-import io
 import re
-import zipfile
-from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import batched
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
-from ...errors import InputError, located, suggestion
+from ...errors import InputError
 from ...stimuli.quantities import explain
-from .text import decode, read_bytes
+from .missing import are_missing, is_missing
+from .rows import MAX_TABLE_MB, Sheet, column_name, count_rows
+from .text import read_bytes
 
-MAX_TABLE_MB = 100
-MAX_HEADER_ROW = 50
-MISSING = {"", "n/a"}
+__all__ = [
+    "MAX_TABLE_MB",
+    "Table",
+    "column_name",
+    "count_rows",
+    "read_stacked",
+    "read_table",
+    "write_table",
+]
 
-_FORMULA_START = r"(?=[=+\-@\t\r])"
+# Rows are packed into columns this many at a time, since Python's lists are ten times the size.
+ROWS_AT_ONCE = 20_000
+# In a table stacked from several files, a row's label is its file's index times this, plus its row.
+FILE_STRIDE = 10**9
+# Longer runs of digits are codes, which a float would round.
+MAX_DIGITS = 15
+
+_FORMULA_STARTS = "=+-@\t\r"
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _DECIMAL = re.compile(r"[+-]?\d*([.,])\d+(e[+-]?\d+)?", re.IGNORECASE)
+_THOUSANDS_GAP = re.compile(r"(?<=\d)[\s'’](?=\d{3})")  # noqa: RUF001
 _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"),
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"),
 }
 
-type Rows = list[tuple[int, list[str]]]
-
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`cells` has lower-case column names and is indexed by row number."""
+    """A table as text.
+
+    `cells` has lower-case column names and is indexed by row number. `notes` counts the rows that
+    were skipped. `files` names the parts of a table from `read_stacked`.
+    """
 
     source: str
     cells: pd.DataFrame
     sha256: str
     notes: list[str] = field(default_factory=list)
+    files: Sequence[str] = ()
 
     def __contains__(self, column: str) -> bool:
         return column in self.cells.columns
 
-    def place(self, row: object) -> str:
+    def place(self, row: Any) -> str:
+        """The file and row, for a message."""
+        if self.files:
+            return f"{self.files[row // FILE_STRIDE]}, row {row % FILE_STRIDE}"
         return f"{self.source}, row {row}"
 
     def require(self, *columns: str) -> None:
@@ -60,24 +82,35 @@ class Table:
                 )
 
     def filled(self, column: str) -> pd.Series:
-        """Which rows have a value in `column`."""
+        """Which rows have a value in `column`, and not a missing-value code."""
         if column not in self:
             return pd.Series(False, self.cells.index)
-        return ~self.cells[column].str.lower().isin(MISSING)
+        return ~are_missing(self.cells[column])
 
-    def where(self, chosen: pd.Series) -> "Table":
-        return Table(self.source, self.cells[chosen], self.sha256)
+    def where(self, chosen: pd.Series) -> Self:
+        """The chosen rows, under their own numbers."""
+        return replace(self, cells=self.cells if chosen.all() else self.cells[chosen], notes=[])
 
-    def convert(self, column: str, parse: Callable[[str], Any]) -> pd.Series:
+    def assign(self, **columns: pd.Series | str) -> Self:
+        """The table with these columns of text added or replaced."""
+        return replace(self, cells=self.cells.assign(**columns))
+
+    def convert(
+        self, column: str, parse: Callable[[str], Any], may_be_empty: bool = False
+    ) -> pd.Series:
         """Apply `parse` to each distinct cell. Its InputError gains the file and the row."""
         self.require(column)
-        parsed = {}
-        for row, text in self.cells[column].drop_duplicates().items():
-            with located(self.place(row)):
-                if not text:
+        codes, texts = pd.factorize(self.cells[column])
+        parsed: list[Any] = []
+        try:
+            for text in texts.tolist():
+                if not (text or may_be_empty):
                     raise InputError(f"{column} is empty. Fill it in, or remove the row.")
-                parsed[text] = parse(text)
-        return self.cells[column].astype(object).map(parsed)
+                parsed.append(parse(text))
+        except InputError as error:
+            row = self.cells.index[np.argmax(codes == len(parsed))]
+            raise InputError(f"{self.place(row)}: {error}") from None
+        return pd.Series(parsed, name=column).take(codes).set_axis(self.cells.index)
 
     def numbers(self, column: str, quantity: Any) -> pd.Series:
         """A column as one of the types in `stimuli.quantities`."""
@@ -91,8 +124,32 @@ class Table:
 
         return self.convert(column, parse)
 
+    def values(self, column: str) -> pd.Series:
+        """A column of unknown meaning: numbers if all of its values are, and otherwise text.
+
+        Missing-value codes become NaN. Among words, a lower-case `none` is a word, as in
+        "masker: none"; programs write `None`.
+        """
+
+        def parse(text: str) -> float:
+            if is_missing(text):
+                return np.nan
+            plain = self._plain_number(text, column)
+            if not _NUMBER.fullmatch(plain) or (plain.isdigit() and len(plain) > MAX_DIGITS):
+                raise InputError("not a number")
+            return float(plain)
+
+        try:
+            numbers = self.convert(column, parse, may_be_empty=True)
+        except InputError:
+            return self.cells[column].where(self.filled(column) | (self.cells[column] == "none"))
+        is_whole = ((numbers % 1 == 0) & (numbers.abs() < 10**MAX_DIGITS)).all()
+        return numbers.astype(int) if is_whole else numbers
+
     def _plain_number(self, text: str, column: str) -> str:
-        text = re.sub(r"(?<=\d)[\s'’](?=\d{3})", "", text.replace("−", "-"))  # noqa: RUF001
+        if _NUMBER.fullmatch(text) and text[-4:-3] != ".":  # 1.200 may be a German 1200
+            return text
+        text = _THOUSANDS_GAP.sub("", text.replace("−", "-"))
         for mark, other in ",.", ".,":
             if not _GROUPED[mark].fullmatch(text):
                 continue
@@ -108,28 +165,56 @@ class Table:
     @cached_property
     def _decimal_marks(self) -> set[str]:
         """The marks used in cells that cannot be thousands, such as 0,5 and 12.25."""
-        matches = map(_DECIMAL.fullmatch, pd.unique(self.cells.to_numpy().ravel()))
+        texts = (text for _, cells in self.cells.items() for text in cells.unique().tolist())
+        matches = map(_DECIMAL.fullmatch, texts)
         return {m[1] for m in matches if m and not _GROUPED[m[1]].fullmatch(m[0])}
 
 
 def read_table(source: Path | str | pd.DataFrame, known: Collection[str]) -> Table:
     """Read CSV, TSV, xlsx or a DataFrame. The header is the row that names most of `known`."""
     if isinstance(source, pd.DataFrame):
-        name, content = "the DataFrame", source.to_csv(index=False).encode()
+        named_index = any(name and name not in source.columns for name in source.index.names)
+        name, content = "the DataFrame", source.to_csv(index=named_index).encode()
     else:
         name, content = str(source), read_bytes(Path(source), MAX_TABLE_MB)
-    with located(name):
-        is_workbook = content.startswith(b"PK\x03\x04")
-        rows = _workbook_rows(content, known) if is_workbook else _text_rows(content, known)
-    cells, notes = _below_header(name, rows, known)
-    return Table(name, cells, hashlib.sha256(content).hexdigest(), notes)
+    sheet = Sheet(name, content, known)
+    cells = _packed(sheet.columns, sheet.rows())
+    return Table(name, cells, hashlib.sha256(content).hexdigest(), sheet.notes)
+
+
+def read_stacked(source: str, paths: Sequence[Path], known: Collection[str]) -> Table:
+    """Read many files as one table, which is far quicker than working on a table for each.
+
+    A row's label, divided by `FILE_STRIDE`, is its file's index in `paths`. Where a file lacks a
+    column, its cells are empty.
+    """
+    digest = hashlib.sha256()
+    notes: list[str] = []
+
+    def opened(path: Path) -> Sheet:
+        digest.update(hashlib.sha256(content := read_bytes(path, MAX_TABLE_MB)).digest())
+        return Sheet(str(path), content, known)
+
+    def labelled(sheets: Iterable[tuple[int, Sheet]]) -> Iterator[tuple[int, list[str]]]:
+        for index, sheet in sheets:
+            yield from ((index * FILE_STRIDE + row, cells) for row, cells in sheet.rows())
+            notes.extend(sheet.notes)
+
+    waiting: dict[tuple[str, ...], list[tuple[int, Sheet]]] = {}
+    for index, path in enumerate(paths):
+        sheet = opened(path)
+        waiting.setdefault(tuple(sheet.columns), []).append((index, sheet))
+    parts = [_packed(columns, labelled(sheets)) for columns, sheets in waiting.items()]
+    cells = pd.concat(parts).fillna("").sort_index()
+    return Table(source, cells, digest.hexdigest(), notes, [str(path) for path in paths])
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write CSV, or BIDS TSV. Text that a spreadsheet would run gains a leading apostrophe."""
 
     def inert(cell: object) -> object:
-        return re.sub(f"^{_FORMULA_START}", "'", cell) if isinstance(cell, str) else cell
+        runs = isinstance(cell, str) and cell.startswith(tuple(_FORMULA_STARTS))
+        return f"'{cell}" if runs else cell
 
     safe = frame.copy()
     for column in frame.select_dtypes(exclude=["number", "bool"]):
@@ -138,104 +223,14 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     safe.rename(columns=inert).to_csv(path, index=False, lineterminator="\n", **dialect)
 
 
-def column_name(heading: str) -> str:
-    return re.sub(r"[\s-]+", "_", heading.strip().lower())
-
-
-def count_rows(rows: Sequence[object]) -> str:
-    """Such as '2 rows (4, 9)'."""
-    shown = ", ".join(map(str, rows[:8])) + (", …" if len(rows) > 8 else "")
-    return f"{len(rows):,} {'row' if len(rows) == 1 else 'rows'} ({shown})"
-
-
-def _header_score(cells: Iterable[str], known: Collection[str]) -> int:
-    return len({column_name(cell) for cell in cells} & set(known))
-
-
-def _text_rows(content: bytes, known: Collection[str]) -> Rows:
-    text = decode(content)
-    top = text[:200_000].splitlines()[:MAX_HEADER_ROW]
-
-    def score(delimiter: str) -> tuple[int, int]:
-        split = [line.replace('"', "").split(delimiter) for line in top]
-        return max(((_header_score(cells, known), len(cells)) for cells in split), default=(0, 0))
-
-    lines = io.StringIO(text, newline=None)
-    reader = csv.reader(
-        lines, delimiter=max(",;\t|", key=score), skipinitialspace=True, strict=True
-    )
-    rows: Rows = []
-    line = 1
-    try:
-        for cells in reader:
-            rows.append((line, cells))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"row {line} has a stray or unclosed quotation mark ({error}).") from None
-    return rows
-
-
-def _workbook_rows(content: bytes, known: Collection[str]) -> Rows:
-    try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > 4e6 * MAX_TABLE_MB:
-                raise InputError(f"the workbook unpacks to more than {4 * MAX_TABLE_MB} MB.")
-        sheets = pd.read_excel(
-            io.BytesIO(content), None, header=None, dtype=str, na_filter=False, engine="openpyxl"
-        )
-    except (zipfile.BadZipFile, KeyError, OSError):
-        raise InputError(
-            "this is not a readable xlsx workbook. Save it again, or as CSV."
-        ) from None
-    grids = {name: sheet.fillna("#N/A").to_numpy().tolist() for name, sheet in sheets.items()}
-    scores = {
-        name: max((_header_score(cells, known) for cells in grid[:MAX_HEADER_ROW]), default=0)
-        for name, grid in grids.items()
-    }
-    best = max(scores, key=scores.__getitem__)
-    rivals = [name for name, score in scores.items() if score >= min(3, max(scores[best], 1))]
-    if len(rivals) > 1:
-        raise InputError(f"the sheets {', '.join(rivals)} all hold such a table. Merge them.")
-    return list(enumerate(grids[best], 1))
-
-
-def _below_header(name: str, rows: Rows, known: Collection[str]) -> tuple[pd.DataFrame, list[str]]:
-    stripped = [(number, [cell.strip() for cell in cells]) for number, cells in rows]
-    filled = [(number, cells) for number, cells in stripped if any(cells)]
-    if not filled:
-        raise InputError(f"{name}: the file is empty. It needs a header row and data.")
-    header_row, headings = max(
-        filled[:MAX_HEADER_ROW], key=lambda row: _header_score(row[1], known)
-    )
-    if not _header_score(headings, known):
-        raise InputError(
-            f"{name}, row {header_row}: no header with known column names. "
-            f"{suggestion(headings[0], known)}"
-        )
-    columns = [column_name(heading) for heading in headings]
-    if doubled := [column for column in known if columns.count(column) > 1]:
-        raise InputError(f"{name}, row {header_row}: the column '{doubled[0]}' appears twice.")
-
-    data: dict[int, list[str]] = {}
-    skipped: dict[str, list[int]] = {"above the header": [], "empty": [], "repeated header": []}
-    for number, cells in stripped:
-        if number < header_row:
-            skipped["above the header"].append(number)
-        elif not any(cells):
-            skipped["empty"] += [number] if number < filled[-1][0] else []
-        elif [cell.lstrip("\ufeff") for cell in cells] == headings:
-            skipped["repeated header"] += [number] if number > header_row else []
-        elif any(cells[len(columns) :]):
-            raise InputError(
-                f"{name}, row {number}: {len(cells)} cells under {len(columns)} column names. "
-                "A separator inside a value, such as a decimal comma, needs quotation marks."
-            )
-        else:
-            data[number] = (cells + [""] * len(columns))[: len(columns)]
-    if not data:
-        raise InputError(f"{name}, row {header_row}: there is a header, but no data below it.")
-
-    frame = pd.DataFrame(list(data.values()), list(data), columns, dtype=str)
+def _packed(columns: Sequence[str], rows: Iterable[tuple[int, list[str]]]) -> pd.DataFrame:
+    parts = []
+    for batch in batched(rows, ROWS_AT_ONCE):
+        numbers, cells = zip(*batch, strict=True)
+        parts.append(pd.DataFrame(list(cells), np.array(numbers), list(columns), dtype=str))
+    frame = pd.concat(parts)
     frame = frame.loc[:, (frame.columns != "") & ~frame.columns.duplicated()]
-    notes = [f"{name}: skipped {count_rows(at)}: {why}." for why, at in skipped.items() if at]
-    return frame.replace(re.compile(f"^'{_FORMULA_START}"), "", regex=True), notes
+    # Take off the apostrophes that `write_table` puts on.
+    for name in [name for name, cells in frame.items() if cells.str.startswith("'").any()]:
+        frame[name] = frame[name].str.replace(r"^'([=+\-@\t\r])", r"\1", regex=True)
+    return frame

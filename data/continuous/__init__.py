@@ -1,0 +1,1 @@
+"""Continuous reports, from keys, samples or holds to phases."""

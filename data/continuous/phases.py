@@ -1,0 +1,58 @@
+"""Phases: the stretches of a trial during which one percept was reported."""
+
+import numpy as np
+import pandas as pd
+
+from ...stimuli.tones import Floats
+
+# Moving a finger from one key to the other leaves a pause. One up to this long is bridged (ours).
+MAX_BRIDGE_S = 0.5
+# Times closer than this are the same time.
+TOLERANCE_S = 1e-6
+
+SPAN_COLUMNS = {"trial": int, "percept": str, "onset_s": float, "offset_s": float}
+
+
+def as_phases(spans: pd.DataFrame | None = None, bridge_s: float = MAX_BRIDGE_S) -> pd.DataFrame:
+    """Join the spans in which one key was down into phases.
+
+    Parameters
+    ----------
+    spans
+        `trial`, `percept`, `onset_s` and `offset_s`. A trial's spans must not overlap.
+    bridge_s
+        A pause up to this long between two spans counts as the percept before it.
+
+    Returns
+    -------
+    DataFrame
+        The same columns in order of time, with `first` for each trial's first phase, and
+        `censored` for a phase that was not seen to end in a switch.
+
+    Examples
+    --------
+    >>> spans = {"trial": 0, "percept": ["one", "two"], "onset_s": [1, 4.2], "offset_s": [4, 9]}
+    >>> as_phases(pd.DataFrame(spans))
+       trial percept  onset_s  offset_s  first  censored
+    0      0     one      1.0       4.2   True     False
+    1      0     two      4.2       9.0  False      True
+    """
+    spans = pd.DataFrame(spans, columns=list(SPAN_COLUMNS)).astype(SPAN_COLUMNS)
+    spans = spans[spans.offset_s > spans.onset_s].sort_values(["trial", "onset_s"])
+    following = spans.shift(-1)
+    pause_s = following.onset_s - spans.offset_s
+    touches = (following.trial == spans.trial) & (pause_s <= bridge_s + TOLERANCE_S)
+    goes_on = touches & (following.percept == spans.percept)
+    starts, ends = ~goes_on.shift(fill_value=False).to_numpy(bool), ~goes_on.to_numpy(bool)
+    phases = spans[starts].reset_index(drop=True)
+    phases["offset_s"] = spans.offset_s.mask(touches, following.onset_s).to_numpy()[ends]
+    return phases.assign(first=~phases.trial.duplicated(), censored=~touches.to_numpy(bool)[ends])
+
+
+def count_reporting(phases: pd.DataFrame, times_s: Floats) -> Floats:
+    """How many of `phases` cover each time. A phase covers its onset, and not its offset."""
+    begun, ended = (
+        np.searchsorted(np.sort(edges_s), times_s + TOLERANCE_S)
+        for edges_s in (phases.onset_s, phases.offset_s)
+    )
+    return np.asarray(begun - ended)

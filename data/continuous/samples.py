@@ -1,0 +1,168 @@
+"""Tables with one row for each sample of a continuous report."""
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError
+from ...stimuli.quantities import Finite, Semitones
+from ..ids import without_decimals
+from ..io.missing import is_missing
+from ..io.tables import Table
+from .trials import (
+    CLOCK_ADVICE,
+    COUNTED_WITHIN,
+    SOUND_ONSET,
+    clock_restarts,
+    number_trials,
+    read_times,
+    refuse_milliseconds,
+    refuse_running_clock,
+)
+
+COLUMNS = "trial", "time_s", "two_streams"
+OWN_COLUMNS = "time_s", "two_streams", "time_in_period_s", "period", SOUND_ONSET
+
+# Samples further apart than this many steps have a gap between them.
+MAX_STEPS_APART = 1.5
+# A step this long is taken for milliseconds.
+MAX_STEP_S = 8.0
+# The step of a table in which no trial has two samples.
+DEFAULT_STEP_S = 0.24
+# A listener's sampling may start this late if it starts at the same time in every trial, and
+# this late if the time varies, as when rows begin with the first press.
+MAX_FIXED_START_S, MAX_VARYING_START_S = 0.5, 2.0
+
+_PERCEPTS = {"0": "one", "false": "one", "1": "two", "true": "two"}
+
+
+def is_layout(table: Table) -> bool:
+    has_answers = "response" in table or "n_trials" in table
+    return "two_streams" in table and ("time_s" in table or not has_answers)
+
+
+def first_sequences(table: Table) -> tuple[Table, pd.Index]:
+    """The rows of each trial's first sounding period, and the labels of all the others.
+
+    With a `period` column, each period's separation is in `PERIOD_df_st` and its clock in
+    `time_in_period_s`. Later periods have a context, which the model is not given.
+    """
+    if "period" not in table or ("df_st" in table and "time_in_period_s" not in table):
+        return table, table.cells.index[:0]
+    table.require("trial", "time_s", "time_in_period_s")
+    period = table.convert("period", str.lower)
+    df_st = pd.Series("", table.cells.index)
+    for name in period.unique():
+        sounding = table.where((period == name) & table.filled(f"{name}_df_st"))
+        if len(sounding.cells):
+            df_st.update(sounding.numbers(f"{name}_df_st", Semitones).astype(str))
+    if (df_st == "").all():
+        table.require(f"{period.iloc[0]}_df_st")
+    times_s = table.numbers("time_s", Finite)
+    trial = number_trials(table, times_s)
+    first = period.where(df_st != "").loc[times_s.sort_values().index].groupby(trial).first()
+    is_first = period == trial.map(first)
+    timed = table.assign(df_st=df_st, time_s=table.cells.time_in_period_s, **{SOUND_ONSET: "0"})
+    if SOUND_ONSET not in table:
+        timed.cells.pop(SOUND_ONSET)
+    return timed.where(is_first), is_first.index[~is_first]
+
+
+def read_samples(table: Table) -> pd.DataFrame:
+    """`trial`, `time_s`, `step_s` and `percept` of every row. A clock in doubt is refused."""
+    table.require(*COLUMNS)
+    rows = read_times(table, "time_s").to_frame("time_s")
+    rows["percept"] = table.convert("two_streams", _percept, may_be_empty=True)
+    rows["trial"] = number_trials(table, rows.time_s)
+    restarts = clock_restarts(rows.trial, rows.time_s)
+    rows = rows.sort_values(["trial", "time_s"], kind="stable")
+    steps_s = rows.groupby("trial").time_s.diff()
+    _refuse_mixed_trials(table, rows, steps_s, restarts)
+
+    usual_s = steps_s.median() if steps_s.notna().any() else DEFAULT_STEP_S
+    if usual_s >= MAX_STEP_S:
+        raise InputError(
+            f"{table.place(steps_s.first_valid_index())}: samples are {usual_s:g} s apart, which "
+            "looks like milliseconds. Times are in seconds: divide by 1000."
+        )
+    by_trial = steps_s.groupby(rows.trial)
+    # A trial of a few samples cannot tell its own step from a gap.
+    rows["step_s"] = by_trial.transform("median").where(by_trial.transform("count") > 2, usual_s)
+    rows["step_s"] = rows.step_s.round(6)
+    if ((steps_s / rows.step_s).dropna().between(0.6, MAX_STEPS_APART)).mean() < 0.5:
+        raise InputError(
+            f"{table.source}: time_s does not advance in even steps, so these rows are not "
+            "samples. If each is a key press, give a table of phases: percept, onset_s, offset_s."
+        )
+    refuse_running_clock(table, rows, "time_s", "time_s")
+    refuse_milliseconds(table, rows.time_s, "time_s")
+    _refuse_late_start(table, rows)
+    return rows.sort_index()
+
+
+def outside_sound(table: Table, rows: pd.DataFrame, length_s: pd.Series) -> pd.Series:
+    """The samples taken before or after the sound."""
+    end_s = rows.trial.map(length_s)
+    outside = (rows.time_s < 0) | (rows.time_s > end_s + rows.step_s / 2)
+    if outside.mean() > 0.5:
+        row = outside.idxmax()
+        raise InputError(
+            f"{table.place(row)}: time_s is {rows.time_s[row]:g}, but the sound lasts "
+            f"{end_s[row]:g} s, and most samples lie outside it. Check n_cycles and soa_s. "
+            f"{CLOCK_ADVICE}"
+        )
+    return outside
+
+
+def as_spans(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each sample stands until the next, or for one step where there is a gap or an end."""
+    rows = rows.sort_values(["trial", "time_s"])
+    next_s = rows.groupby("trial").time_s.shift(-1)
+    adjoins = next_s - rows.time_s <= MAX_STEPS_APART * rows.step_s
+    offset_s = next_s.where(adjoins, (rows.time_s + rows.step_s).round(9))
+    return rows.assign(onset_s=rows.time_s, offset_s=offset_s).dropna(subset="percept")
+
+
+def _percept(text: str) -> str | None:
+    if (word := without_decimals(text.lower())) not in _PERCEPTS and not is_missing(text):
+        raise InputError(f"two_streams is '{text}', but should be 0 or 1, or empty for no report.")
+    return _PERCEPTS.get(word)
+
+
+def _refuse_mixed_trials(
+    table: Table, rows: pd.DataFrame, steps_s: pd.Series, restarts: pd.Series
+) -> None:
+    """Refuse two trials under one number, which nothing in the table tells apart."""
+    advice = "If a trial number is used again, add a block column that tells the trials apart."
+    if (twice := steps_s == 0).any():
+        raise InputError(f"{table.place(twice.idxmax())}: this trial has that time twice. {advice}")
+    # Two clocks run through each other if, in order of time, rows keep changing their stretch.
+    stretch = restarts.groupby(rows.trial).cumsum().loc[rows.index]
+    changes = stretch.groupby(rows.trial).diff().dropna() != 0
+    by_trial = pd.DataFrame({"changes": changes, "restarts": restarts}).groupby(rows.trial).mean()
+    mixed = (by_trial.changes > 0.5) & (by_trial.restarts < 0.2)
+    # Or, if the rows were sorted by time, if every other step is tiny.
+    tiny = steps_s < 0.2 * steps_s.groupby(rows.trial).transform("quantile", 0.9)
+    mixed |= (tiny & tiny.shift(2) & ~tiny.shift(1, fill_value=True)).groupby(
+        rows.trial
+    ).mean() > 0.3
+    if mixed.any():
+        raise InputError(
+            f"{table.place(mixed.idxmax())}: this trial's clock runs through its times more than "
+            f"once. {advice}"
+        )
+
+
+def _refuse_late_start(table: Table, rows: pd.DataFrame) -> None:
+    if SOUND_ONSET in table:
+        return
+    trials = rows.groupby("trial").agg(start_s=("time_s", "min"), step_s=("step_s", "first"))
+    names = [name for name in COUNTED_WITHIN[:3] if name in table]
+    for _, own in trials.groupby(table.cells.loc[trials.index].groupby(names).ngroup()):
+        earliest_s, step_s = own.start_s.min(), own.step_s.max()
+        is_fixed = np.ptp(own.start_s) < step_s / 2
+        limit_s = MAX_FIXED_START_S if is_fixed else MAX_VARYING_START_S
+        if earliest_s > max(limit_s, 2 * step_s) + step_s / 10:
+            raise InputError(
+                f"{table.place(own.start_s.idxmin())}: this listener has no sample before "
+                f"{earliest_s:g} s, so the clock may not start with the sound. {CLOCK_ADVICE}"
+            )

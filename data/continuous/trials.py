@@ -1,0 +1,137 @@
+"""Finding the trials in a table that has many rows for each."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pydantic import TypeAdapter, ValidationError
+
+from ...errors import InputError
+from ...stimuli.quantities import Finite, ToneSeconds, explain
+from ..io.tables import Table
+from ..stimulus_keys import stimulus_keys
+
+# A column that holds the time at which each trial's sound began, on the table's own clock.
+SOUND_ONSET = "sound_onset_s"
+MAX_SOUND_S = 1200.0
+# Columns within which labs count their trials afresh.
+COUNTED_WITHIN = "participant", "session", "study", "block", "run", "repetition"
+CLOCK_ADVICE = (
+    f"Times count from the start of each trial's sound. Add a column {SOUND_ONSET} that holds "
+    "when the sound began on this clock, or 0 if the times are right."
+)
+
+
+def with_tempo(table: Table, soa_s: float | None, notes: list[str]) -> Table:
+    """The table with the `soa_s` and `pattern` that it may leave out."""
+    if "tones_file" in table or ("paradigm" in table and "df_st" not in table):
+        return table
+    if "soa_s" not in table:
+        if soa_s is None:
+            raise InputError(
+                f"{table.source}: the tempo is missing. Add a soa_s column, or give --soa-s."
+            )
+        try:
+            table = table.assign(soa_s=repr(TypeAdapter(ToneSeconds).validate_python(soa_s)))
+        except ValidationError as error:
+            raise InputError(explain(error, "--soa-s")) from None
+    elif soa_s is not None and not np.allclose(table.numbers("soa_s", ToneSeconds), soa_s):
+        notes.append(f"{table.source}: its own soa_s column is used, and not --soa-s.")
+    if "pattern" not in table:
+        notes.append(f"{table.source}: no pattern column, so ABA_.")
+        table = table.assign(pattern="ABA_")
+    return table
+
+
+def with_length(trials: Table, last_s: pd.Series) -> Table:
+    """Without `n_cycles`, each stimulus gets enough cycles to cover its latest report."""
+    if "n_cycles" in trials or "pattern" not in trials or "soa_s" not in trials:
+        return trials
+    n_slots = trials.convert("pattern", lambda text: len("".join(text.split())))
+    cycles = last_s.fillna(0) / (n_slots * trials.numbers("soa_s", ToneSeconds))
+    stimulus = [trials.values(name) for name in stimulus_keys(trials.cells.columns)]
+    longest = cycles.groupby(stimulus, dropna=False).transform("max")
+    return trials.assign(n_cycles=longest.map(lambda n: str(max(2, math.ceil(n - 1e-6)))))
+
+
+def read_times(table: Table, column: str) -> pd.Series:
+    """A column of times, in seconds from the start of the sound."""
+    times_s = table.numbers(column, Finite).astype(float)
+    if SOUND_ONSET in table:
+        return (times_s - table.numbers(SOUND_ONSET, Finite)).round(9)
+    return times_s
+
+
+def number_trials(table: Table, times_s: pd.Series) -> pd.Series:
+    """For each row, the label of its trial's first row.
+
+    A trial number may be used again in another block, session or stimulus. Where the clock starts
+    again under one number, any column that changes there, and only there, tells the trials apart.
+    """
+    table.require("trial")
+    if not (numbered := table.filled("trial")).all():
+        raise InputError(f"{table.place(numbered.idxmin())}: trial has no value. Fill it in.")
+    names = [*COUNTED_WITHIN, "trial", SOUND_ONSET, *stimulus_keys(table.cells.columns)]
+    names += ["tones_file", "paradigm"]
+    keys = [table.values(name) for name in names if name in table and name != "participant"]
+    trial = table.cells.groupby([table.cells.participant, *keys], dropna=False).ngroup()
+    if (restarts := clock_restarts(trial, times_s)).any():
+        stretch = restarts.groupby(trial).cumsum()
+        # In shuffled rows the clock seems to restart every other row.
+        if restarts.mean() < 0.3:
+            steady = table.cells.groupby([trial, stretch]).nunique().max() == 1
+            labels = [table.cells[name] for name in steady.index[steady] if not _is_report(name)]
+            trial = table.cells.groupby([trial, *labels]).ngroup()
+    return table.cells.index.to_series().groupby(trial).transform("first")
+
+
+def clock_restarts(trial: pd.Series, times_s: pd.Series) -> pd.Series:
+    """The rows at which time runs against its usual direction within a trial."""
+    steps_s = times_s.groupby(trial).diff()
+    return steps_s <= 0 if (steps_s > 0).sum() >= (steps_s < 0).sum() else steps_s >= 0
+
+
+def constant_within(table: Table, trial: pd.Series) -> Table:
+    """Each trial's first row, with the columns that never change within a trial."""
+    cells = table.cells
+    keys = {"trial", "participant", *COUNTED_WITHIN, *stimulus_keys(cells.columns)}
+    firsts = cells.index.get_indexer(trial)
+    steady = [
+        name
+        for name in cells
+        if name in keys
+        or (codes := pd.factorize(cells[name])[0])[firsts].tolist() == codes.tolist()
+    ]
+    return replace(table, cells=cells.loc[trial.unique(), steady], notes=[])
+
+
+def refuse_running_clock(table: Table, rows: pd.DataFrame, start: str, end: str) -> None:
+    """Refuse trials that follow one another on one clock, as a session's or a computer's."""
+    if SOUND_ONSET in table:
+        return
+    trials = rows.groupby("trial").agg(start_s=(start, "min"), end_s=(end, "max")).dropna()
+    names = [name for name in COUNTED_WITHIN if name in table]
+    sitting = table.cells.loc[trials.index].groupby(names).ngroup()
+    for _, own in trials.sort_values("start_s").groupby(sitting):
+        follows = own.start_s.to_numpy()[1:] >= own.end_s.to_numpy()[:-1]
+        in_turn = own.index.is_monotonic_increasing or len(own) > 2
+        if len(own) > 1 and follows.all() and in_turn and (own.end_s > own.start_s).all():
+            raise InputError(
+                f"{table.place(own.index[1])}: this trial starts at {start} = "
+                f"{own.start_s.iloc[1]:g}, after the one before it ended, so the clock seems to "
+                f"run through the session. {CLOCK_ADVICE}"
+            )
+
+
+def refuse_milliseconds(table: Table, times_s: pd.Series, column: str) -> None:
+    if (late := times_s > MAX_SOUND_S).any():
+        raise InputError(
+            f"{table.place(late.idxmax())}: {column} is {times_s[late.idxmax()]:g}, and a sound "
+            f"lasts at most {MAX_SOUND_S:g} s. If these are milliseconds, divide by 1000. "
+            f"{CLOCK_ADVICE}"
+        )
+
+
+def _is_report(column: str) -> bool:
+    return column in {"two_streams", "percept", "response", "key", "onset_s", "offset_s", "time_s"}

@@ -1,0 +1,60 @@
+"""Participants' ids, and telling when two spellings may be one person."""
+
+import re
+from collections.abc import Iterable
+
+from ..errors import InputError
+from .io.missing import is_missing
+
+GROUP = "group"
+
+
+def without_decimals(text: str) -> str:
+    """A whole number as it was before a spreadsheet made 1.0 of it. Other text is unchanged."""
+    return re.sub(r"^([+-]?\d+)[.,]0{1,2}$", r"\1", text)
+
+
+def participant_id(text: str) -> str:
+    """The id in a table's cell. Missing-value codes and the reserved `group` are refused."""
+    if text == GROUP:
+        raise InputError(f"'{GROUP}' names the population in results. Rename this participant.")
+    if is_missing(text):
+        raise InputError(f"participant is '{text}', which marks a missing value. Fill it in.")
+    return without_decimals(text)
+
+
+def id_key(label: str) -> str:
+    """What is left of an id without letter case, punctuation, leading zeros and BIDS's prefix.
+
+    Examples
+    --------
+    >>> {id_key(label) for label in ("7", "007", "7.0", "sub-007")}
+    {'7'}
+    >>> id_key("P_01") == id_key("p1"), id_key("1_12") == id_key("11_2")
+    (True, False)
+    """
+    parts = re.findall(r"\d+|[^\W\d_]+", without_decimals(label.strip()).casefold())
+    if len(parts) > 1 and parts[0] in {"sub", "ses"}:
+        parts = parts[1:]
+    joined = " ".join((part.lstrip("0") or "0") if part.isdigit() else part for part in parts)
+    return re.sub(r"(?<=\D) (?=\D)", "", joined) or label
+
+
+def lookalikes(labels: Iterable[str]) -> tuple[str, str] | None:
+    """The first two different labels that have the same `id_key`, if there are any."""
+    first_spelling: dict[str, str] = {}
+    for label in labels:
+        if (first := first_spelling.setdefault(id_key(label), label)) != label:
+            return first, label
+    return None
+
+
+def refuse_lookalikes(labels: Iterable[str], what: str = "participant", mend: str = "") -> None:
+    """Raise an InputError if two labels may be one. `mend` replaces the usual advice."""
+    if pair := lookalikes(labels):
+        same_letters = pair[0].casefold() == pair[1].casefold()
+        difference = "letter case" if same_letters else "leading zeros, punctuation or a prefix"
+        raise InputError(
+            f"the {what}s '{pair[0]}' and '{pair[1]}' differ only in {difference}. "
+            + (mend or f"Spell them alike if they are one {what}, or rename one.")
+        )

@@ -1,0 +1,162 @@
+"""From a file's bytes to its header and rows, as spreadsheets and editors save them."""
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+
+import pandas as pd
+
+from ...errors import InputError, located, suggestion
+from .text import decode
+
+MAX_TABLE_MB = 100
+MAX_HEADER_ROW = 50
+MAX_ROWS_NAMED = 8
+
+type Rows = Iterator[tuple[int, list[str]]]
+
+
+class Sheet:
+    """One table's `columns`, and its `rows` one at a time.
+
+    The header is the row that names most of `known`. Once the rows have been read, `notes` counts
+    those that were skipped.
+    """
+
+    def __init__(self, name: str, content: bytes, known: Collection[str]) -> None:
+        self.name, known = name, list(known)
+        with located(name):
+            if content.startswith(b"\xd0\xcf\x11\xe0"):
+                raise InputError("this is an old Excel file (xls). Save it as xlsx or CSV.")
+            is_zip = content.startswith(b"PK\x03\x04")
+            rows = _workbook_rows(content, known) if is_zip else _text_rows(content, known)
+            top: list[tuple[int, list[str]]] = []
+            n_filled = 0
+            for number, cells in rows:
+                top.append((number, cells))
+                if (n_filled := n_filled + any(cells)) == MAX_HEADER_ROW:
+                    break
+        if not n_filled:
+            raise InputError(f"{name}: the file is empty. It needs a header row and data.")
+        filled = [row for row in top if any(row[1])]
+        self._header_row, self._headings = max(filled, key=lambda row: _score(row[1], known))
+        self._rows = chain(top, rows)
+        self.columns = [column_name(heading) for heading in self._headings]
+        self.notes: list[str] = []
+        with located(f"{name}, row {self._header_row}"):
+            if not _score(self._headings, known):
+                hint = suggestion(self._headings[0], known)
+                raise InputError(f"no header with known column names. {hint}")
+            if doubled := [column for column in known if self.columns.count(column) > 1]:
+                raise InputError(f"the column '{doubled[0]}' appears twice.")
+
+    def rows(self) -> Rows:
+        """Each row of data with its number, padded to the header's length."""
+        width, headings = len(self.columns), self._headings
+        above: list[int] = []
+        empty: list[int] = []
+        repeated: list[int] = []
+        last = 0
+        for number, cells in self._located_rows():
+            if number <= self._header_row:
+                above += [number] if number < self._header_row else []
+            elif not any(cells):
+                empty.append(number)
+            elif cells[0].lstrip("\ufeff") == headings[0] and cells[1:] == headings[1:]:
+                repeated.append(number)
+            elif any(cells[width:]):
+                raise InputError(
+                    f"{self.name}, row {number}: {len(cells)} cells under {width} column names. "
+                    "A separator inside a value, such as a decimal comma, needs quotation marks."
+                )
+            else:
+                last = number
+                yield number, cells if len(cells) == width else (cells + [""] * width)[:width]
+        if not last:
+            raise InputError(
+                f"{self.name}, row {self._header_row}: there is a header, but no data below it."
+            )
+        skipped = {
+            "above the header": above,
+            "empty": [number for number in empty if number < last],
+            "repeated header": repeated,
+        }
+        self.notes += [
+            f"{self.name}: skipped {count_rows(at)}: {why}." for why, at in skipped.items() if at
+        ]
+
+    def _located_rows(self) -> Rows:
+        with located(self.name):
+            yield from self._rows
+
+
+@lru_cache(maxsize=4096)
+def column_name(heading: str) -> str:
+    """A heading as we know it: `Trial Number` is `trial_number`."""
+    return re.sub(r"[\s-]+", "_", heading.strip().lower())
+
+
+def count_rows(rows: Sequence[object]) -> str:
+    """Such as '2 rows (4, 9)'."""
+    shown = ", ".join(map(str, rows[:MAX_ROWS_NAMED])) + ", …" * (len(rows) > MAX_ROWS_NAMED)
+    return f"{len(rows):,} {'row' if len(rows) == 1 else 'rows'} ({shown})"
+
+
+def _score(cells: Iterable[str], known: Collection[str]) -> int:
+    return len(set(map(column_name, cells)).intersection(known))
+
+
+def _text_rows(content: bytes, known: Collection[str]) -> Rows:
+    text = decode(content)
+    top = text[:200_000].replace('"', "").splitlines()[:MAX_HEADER_ROW]
+
+    def score(delimiter: str) -> tuple[int, int]:
+        split = [line.split(delimiter) for line in top if delimiter in line or len(line) < 50]
+        return max(((_score(cells, known), len(cells)) for cells in split), default=(0, 0))
+
+    # StringIO would keep four bytes for each character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")
+    return _split(lines, max(",;\t|", key=score))
+
+
+def _split(lines: Iterable[str], delimiter: str) -> Rows:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, list(map(str.strip, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"row {line} has a stray or unclosed quotation mark ({error}).") from None
+
+
+def _workbook_rows(content: bytes, known: Collection[str]) -> Rows:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            if "content.xml" in archive.namelist():
+                raise InputError("this is an OpenDocument file. Save it as xlsx or CSV.")
+            if "[Content_Types].xml" not in archive.namelist():
+                raise InputError("this is a zip archive. Unpack it, and give what is inside.")
+            if sum(member.file_size for member in archive.infolist()) > 4e6 * MAX_TABLE_MB:
+                raise InputError(f"the workbook unpacks to more than {4 * MAX_TABLE_MB} MB.")
+        sheets = pd.read_excel(
+            io.BytesIO(content), None, header=None, dtype=str, na_filter=False, engine="openpyxl"
+        )
+    except (zipfile.BadZipFile, KeyError, OSError):
+        raise InputError(
+            "this is not a readable xlsx workbook. Save it again, or as CSV."
+        ) from None
+    grids = {name: sheet.fillna("#N/A").to_numpy().tolist() for name, sheet in sheets.items()}
+    scores = {
+        name: max((_score(cells, known) for cells in grid[:MAX_HEADER_ROW]), default=0)
+        for name, grid in grids.items()
+    }
+    best = max(scores, key=scores.__getitem__)
+    rivals = [name for name, score in scores.items() if score >= min(3, max(scores[best], 1))]
+    if len(rivals) > 1:
+        raise InputError(f"the sheets {', '.join(rivals)} all hold such a table. Merge them.")
+    return enumerate(([cell.strip() for cell in cells] for cells in grids[best]), 1)

@@ -1,0 +1,266 @@
+"""What a table's rows say was played."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ...errors import InputError, located, suggestion
+from ...stimuli.paradigms import PARADIGMS, Paradigm
+from ...stimuli.tasks import TASKS, Task
+from ...stimuli.tones import ToneSequence
+from ...stimuli.trials import Trial
+from ..io.tables import Table, read_table
+from ..stimulus_keys import keys_by_tone, stimulus_keys
+from ..tasks import DEFAULT, FORMATS, format_of
+from ..tasks.base import TONES_COLUMNS, Played
+from ..tone_tables import read_tone_table, tones_in
+
+# These change the sound but not the onsets or intervals, so a row may leave them empty.
+MAY_BE_UNKNOWN = "tone_s", "base_hz"
+MAX_STIMULI = 100_000
+
+
+class Conditions(NamedTuple):
+    """`table` has a row for each row given: its `task`, its `stimulus` and the `columns`."""
+
+    table: pd.DataFrame
+    stimuli: list[Trial]
+    columns: tuple[str, ...]
+
+
+def read_conditions(source: pd.DataFrame | Path | str, paradigm: str | None = None) -> Conditions:
+    """The conditions and stimuli of a table that has stimulus columns, and need have no answers.
+
+    Parameters
+    ----------
+    source
+        A DataFrame or a file, with the stimulus columns of a trial table.
+    paradigm
+        The name of a paradigm, for a table with no `paradigm` column. Without either, rows with a
+        value under `different` are `three-stream`, and others are `galloping`.
+
+    Examples
+    --------
+    >>> rows = pd.DataFrame({"pattern": "ABA_", "df_st": [3, 9], "soa_s": 0.1, "n_cycles": 4})
+    >>> [len(trial.sequences[0]) for trial in read_conditions(rows).stimuli]
+    [12, 12]
+    """
+    table = read_table(source, known_columns())
+    if paradigm is not None and "paradigm" not in table:
+        with located("paradigm"):
+            table = table.assign(paradigm=_paradigm_name(paradigm))
+    tones = ToneFiles(Path() if isinstance(source, pd.DataFrame) else Path(source).parent)
+    tasks = read_tasks(table)
+    parts = [
+        read_played(table.where(tasks == name), task_named(name), tones) for name in tasks.unique()
+    ]
+    conditions = pd.concat([part.conditions for part in parts]).sort_index()
+    stimulus, stimuli = number_stimuli(pd.concat([part.trials for part in parts]).sort_index())
+    rows = pd.concat([tasks.rename("task"), stimulus.rename("stimulus"), conditions], axis=1)
+    return Conditions(rows.reset_index(drop=True), stimuli, tuple(conditions))
+
+
+def known_columns() -> list[str]:
+    """The columns by which the header of a table of trials is recognised."""
+    own = [name for each in (DEFAULT, *FORMATS.values()) for name in each.input_columns]
+    keys = [name for paradigm in PARADIGMS.values() for name in paradigm.model_fields]
+    return list(dict.fromkeys(["participant", *own, *TONES_COLUMNS, "paradigm", *keys]))
+
+
+class ToneFiles:
+    """The tone tables in a folder, each read once. `hashes` and `notes` account for them."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.hashes: list[str] = []
+        self.notes: list[str] = []
+        self._read: dict[Path, ToneSequence] = {}
+
+    def __getitem__(self, name: str) -> ToneSequence:
+        path = self.folder / name.replace("\\", "/")
+        if path not in self._read:
+            if name.startswith("sourcedata/tones/") and not path.exists():
+                raise InputError(
+                    f"{path} is missing. A dataset needs its folder sourcedata/tones, which holds "
+                    "the tones that were played: restore it. To use part of a dataset in Python, "
+                    "pass `data.select(mask)`."
+                )
+            table = read_tone_table(path)
+            self.hashes.append(table.sha256)
+            self.notes += table.notes
+            self._read[path] = tones_in(table)
+        return self._read[path]
+
+
+def task_named(name: str) -> Task:
+    """A registered task, or that of a registered paradigm."""
+    return known_tasks()[name]
+
+
+def read_tasks(table: Table) -> pd.Series:
+    """Each row's task: the one that it names, or that its columns show, or its paradigm's."""
+    tasks = pd.Series(str(DEFAULT.task), table.cells.index)
+    if (paradigms := read_paradigms(table)) is not None:
+        tasks.update(paradigms.dropna().map({k: str(v.task) for k, v in PARADIGMS.items()}))
+    unclaimed = tasks == DEFAULT.task
+    for each in FORMATS.values():
+        claimed = each.claims(table) & unclaimed
+        tasks, unclaimed = tasks.mask(claimed, str(each.task)), unclaimed & ~claimed
+    return table.cells.task if names_tasks(table) else tasks
+
+
+def names_tasks(table: Table) -> bool:
+    """Whether the table has a `task` column in our sense, and not one of the lab's own."""
+    return "task" in table and bool(table.cells.task.isin(list(known_tasks())).all())
+
+
+def read_paradigms(table: Table) -> pd.Series | None:
+    """Each row's paradigm or NA. None if there is no such column, or it is the lab's own."""
+    named = table.where(table.filled("paradigm"))
+    if not len(named.cells):
+        return None
+    hints = [suggestion(text, PARADIGMS) for text in named.cells.paradigm.unique()]
+    is_described = "tones_file" in table or any(
+        all(name in table for name in each.required) for each in FORMATS.values()
+    )
+    if is_described and not any(hint.startswith("Did you mean") for hint in hints):
+        return None
+    return named.convert("paradigm", _paradigm_name).reindex(table.cells.index)
+
+
+def read_played(
+    table: Table, task: Task, tones: ToneFiles, labels: list[str] | None = None
+) -> Played:
+    """The stimuli of one task's rows, from their tone tables or else their stimulus columns.
+
+    `labels` are the condition columns of a dataset. In a table, a tone table's name is one.
+    """
+    paradigms = read_paradigms(table)
+    kinds = pd.Series("", table.cells.index) if paradigms is None else paradigms.fillna("")
+    kinds = kinds.mask(table.filled("tones_file"), "tones_file")
+    parts = []
+    for kind in kinds.unique():
+        own = table.where(kinds == kind)
+        if kind == "tones_file":
+            part = _recorded(own, task, tones, list(TONES_COLUMNS) if labels is None else labels)
+        else:
+            part = _described(own, task, kind)
+        conditions = part.conditions
+        if paradigms is not None:
+            conditions.insert(0, "paradigm", paradigms)
+        for name in stimulus_keys(own.cells.columns):
+            if name not in conditions and own.filled(name).any():
+                conditions[name] = own.values(name)
+        parts.append(part)
+    if len(parts) == 1:
+        return parts[0]
+    return Played(*(pd.concat(each).sort_index() for each in zip(*parts, strict=True)))
+
+
+def number_stimuli(trials: pd.Series) -> tuple[pd.Series, list[Trial]]:
+    """Each row's index into the distinct `Trial` objects, and those."""
+    objects = trials.to_numpy()
+    codes = pd.factorize(np.fromiter(map(id, objects), np.int64, len(objects)))[0]
+    return pd.Series(codes, trials.index), objects[np.unique(codes, return_index=True)[1]].tolist()
+
+
+def known_tasks() -> dict[str, Task]:
+    return {each.task: each.task for each in PARADIGMS.values()} | TASKS
+
+
+def _paradigm_name(text: str) -> str:
+    if text in PARADIGMS:
+        return text
+    if (name := "-".join(text.lower().replace("_", " ").split())) not in PARADIGMS:
+        raise InputError(f"there is no paradigm '{text}'. {suggestion(name, PARADIGMS)}")
+    return name
+
+
+def _recorded(table: Table, task: Task, tones: ToneFiles, labels: list[str]) -> Played:
+    form = format_of(task)
+    design = form.design(table)
+    files = {name: table.convert(name, str) for name in form.tones_columns}
+
+    def build(**values: Any) -> tuple[Trial, float]:
+        sequences = tuple(tones[values.pop(name)] for name in files)
+        different = bool(values.pop("different", False))
+        return Trial(task, sequences, different, **values), sequences[0].end_s
+
+    conditions = pd.DataFrame(
+        {name: table.values(name) for name in labels if table.filled(name).any()}, table.cells.index
+    )
+    described = design.assign(**files, **form.recorded(table))
+    return Played(conditions.assign(**design), *_per_distinct_row(table, described, build))
+
+
+def _described(table: Table, task: Task, name: str) -> Played:
+    form = format_of(task)
+    if not (name or form.paradigm):
+        raise InputError(f"{table.source}: the task '{task}' needs a paradigm or a tones_file.")
+    paradigm = PARADIGMS[name or form.paradigm or ""]
+    fields, by_tone = paradigm.model_fields, keys_by_tone(paradigm)
+    required = [key for key, field in fields.items() if field.is_required() and key not in by_tone]
+    required = [*(() if name else form.required), *required]
+    table.require(*required)
+
+    conditions = pd.DataFrame(index=table.cells.index)
+    for key in dict.fromkeys([*required, *fields]):
+        if key in by_tone:
+            for column in table.cells.columns[table.cells.columns.str.startswith(f"{key}_")]:
+                conditions[column] = table.values(column)
+        elif key in required or table.filled(key).any():
+            known = table.where(table.filled(key)) if key in MAY_BE_UNKNOWN else table
+            conditions[key] = _read_key(known, key, paradigm)
+    conditions = conditions.assign(**form.design(table))
+
+    def build(different: bool = False, **cells: Any) -> tuple[Trial, float]:
+        given = {key: value for key, value in cells.items() if pd.notna(value)}
+        condition = paradigm.checked(_as_keys(given, paradigm))
+        pattern = condition.as_pattern()
+        length_s = round(pattern.n_cycles * len(pattern.slots) * pattern.soa_s, 9)
+        return replace(condition.trial(bool(different)), task=task), length_s
+
+    return Played(conditions, *_per_distinct_row(table, conditions, build))
+
+
+def _read_key(table: Table, key: str, paradigm: type[Paradigm]) -> pd.Series:
+    field = paradigm.model_fields[key]
+    if field.annotation in (int, float):
+        return table.numbers(key, field.rebuild_annotation())
+    if field.annotation is bool:
+        return table.numbers(key, bool)
+    if key != "pattern":
+        return table.convert(key, str if field.annotation is str else str.lower)
+    gap = " " if keys_by_tone(paradigm) else ""  # only named tones need spaces between them
+    return table.convert(key, lambda text: gap.join(text.upper().split()))
+
+
+def _as_keys(cells: dict[str, Any], paradigm: type[Paradigm]) -> dict[str, Any]:
+    """A row's cells as a paradigm's values: `pitches_st_a` is the entry A of `pitches_st`."""
+    values = {key: value for key, value in cells.items() if key in paradigm.model_fields}
+    for key in keys_by_tone(paradigm):
+        own = {k.removeprefix(f"{key}_").upper(): v for k, v in cells.items() if k.startswith(key)}
+        values |= {key: own} if own else {}
+    if "soa_s" in values and "tone_s" not in values and "tone_s" in paradigm.model_fields:
+        values["tone_s"] = min(values["soa_s"], paradigm.model_fields["tone_s"].default)
+    return values
+
+
+def _per_distinct_row(
+    table: Table, columns: pd.DataFrame, build: Callable[..., tuple[Trial, float]]
+) -> tuple[pd.Series, pd.Series]:
+    codes = np.zeros(len(columns), int)
+    if len(columns.columns):
+        codes = columns.groupby(list(columns), sort=False, dropna=False).ngroup().to_numpy()
+    distinct = columns.iloc[np.unique(codes, return_index=True)[1]]
+    if len(distinct) > MAX_STIMULI:
+        raise InputError(f"{table.source}: over the limit of {MAX_STIMULI:,} distinct stimuli.")
+    trials, lengths_s = np.empty(len(distinct), object), np.empty(len(distinct))
+    for at, (row, values) in enumerate(distinct.to_dict("index").items()):
+        with located(table.place(row)):
+            trials[at], lengths_s[at] = build(**values)
+    return pd.Series(trials[codes], columns.index), pd.Series(lengths_s[codes], columns.index)

@@ -1,0 +1,118 @@
+"""Reading a BIDS dataset."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from ...errors import InputError, located, suggestion
+from .. import bids
+from ..bids.records import Phase, Status
+from ..ids import refuse_lookalikes
+from ..io.tables import FILE_STRIDE, Table, read_stacked, read_table
+from ..tasks.base import NO_ANSWER
+from .conditions import ToneFiles, known_tasks
+from .data import SITTING, Data
+from .source import PILOT, SourceReading
+
+_IN_A_NOTE = {Status.DROPOUT: "with a dropout", NO_ANSWER: "with no answer"}
+
+
+def read_dataset(root: Path, name: str, pilots: bool) -> Data:
+    """One dataset as `Data`, which may hold no trials. Pilots become studies of their own."""
+    runs = sorted(bids.find_runs(root), key=lambda run: _in_natural_order(run.events))
+    if len({run.simulated for run in runs}) > 1:
+        odd = min(runs, key=lambda run: sum(each.simulated == run.simulated for each in runs))
+        raise InputError(
+            f"{root} holds both simulated listeners and real participants, which are never "
+            f"analysed together. Move out sub-{odd.participant} and any others of its kind."
+        )
+    with located(root):
+        mend = "If they are two people, use `unbraid dataset rename` on one."
+        refuse_lookalikes((run.participant for run in runs), mend=mend)
+    table = read_stacked(str(root), [run.events for run in runs], bids.COLUMN_MEANINGS)
+    for column, known in ("trial_type", known_tasks()), ("phase", Phase), ("status", Status):
+        _check_words(table, column, [str(each) for each in known])
+
+    by_run = pd.DataFrame(
+        [(r.participant, r.session or "", r.study + " (pilot)" * r.pilot, name) for r in runs],
+        columns=SITTING,
+    )
+    cells, run_of_row = table.cells, table.cells.index // FILE_STRIDE
+    who = by_run.iloc[run_of_row].set_axis(cells.index)
+    labels = list(dict.fromkeys(column for run in runs for column in run.condition_columns))
+    # Answers were decoded when they were recorded or imported, so no coding applies.
+    reading = SourceReading(name, table, who, ToneFiles(root), {}, labels=labels)
+    is_left_out = pd.Series([run.pilot and not pilots for run in runs])
+    reading.leave_out(cells.index[is_left_out.to_numpy()[run_of_row]], PILOT)
+    for column, good in ("status", Status.OK), ("phase", Phase.MAIN):
+        for word in cells[column][cells[column] != good].unique():
+            reading.leave_out(cells.index[cells[column] == word], word)
+
+    data = reading.data(cells.trial_type, ["trial_type", "phase", "status"], runs[0].simulated)
+    sittings = _with_endings(data, reading, by_run.assign(run=runs))
+    notes = []
+    if reading.reasons:
+        counts = sorted((_IN_A_NOTE.get(why, why), len(at)) for why, at in reading.reasons.items())
+        notes.append(f"Trials left out of {name}: {', '.join(f'{n:,} {w}' for w, n in counts)}.")
+    if len(unfinished := sittings[~sittings.finished.astype(bool)]):
+        stems = [bids.sitting_stem(*row) for row in unfinished[SITTING[:3]].to_numpy()]
+        notes.append(f"Unfinished, and included as far as they go: {', '.join(stems)}.")
+    if data.trials.empty and PILOT in reading.reasons:
+        notes.append("`unbraid analyse --pilots` shows pilot runs.")
+    return replace(
+        data,
+        participants=_participants(root, data.participants),
+        sittings=sittings,
+        notes=(*notes, *data.notes),
+    )
+
+
+def _in_natural_order(path: Path) -> str:
+    """Session 10 comes after session 2, and run 10 after run 2."""
+    return re.sub(r"(?<=ses-|run-)\d+", lambda number: number[0].zfill(9), path.as_posix())
+
+
+def _check_words(table: Table, column: str, known: Collection[str]) -> None:
+    def check(text: str) -> None:
+        if text not in known:
+            raise InputError(f"{column} is '{text}'. {suggestion(text, known)}")
+
+    table.convert(column, check)
+
+
+def _with_endings(data: Data, reading: SourceReading, runs: pd.DataFrame) -> pd.DataFrame:
+    """The sittings, with whether each was finished and whether its practice was passed."""
+    practice = reading.reasons.get(Phase.PRACTICE, reading.who.index[:0])
+    right = reading.who.loc[practice].assign(right=reading.is_right(practice).fillna(False))
+    scores = {key: own.tolist() for key, own in right.groupby(SITTING).right}
+    begun = set(data.trials[SITTING].drop_duplicates().itertuples(index=False, name=None))
+    runs_of = {key: own.tolist() for key, own in runs.groupby(SITTING).run}
+    passed, finished = [], []
+    for *sitting, n_missed in data.sittings[[*SITTING, "n_missed"]].to_numpy():
+        own = runs_of[key := tuple(sitting)]
+        last_round = scores.get(key, [])[-own[0].practice_trials :]
+        is_judged = own[0].practice_trials and last_round and (key in begun or n_missed)
+        passed.append(sum(last_round) / len(last_round) >= own[0].pass_share if is_judged else None)
+        finished.append(any(run.ending == "finished" for run in own))
+    index = data.sittings.index
+    return data.sittings.assign(
+        passed_practice=pd.Series(passed, index, object),
+        finished=pd.Series(finished, index, object),
+    )
+
+
+def _participants(root: Path, ids: pd.DataFrame) -> pd.DataFrame:
+    """`ids` with the columns of participants.tsv."""
+    if not (root / "participants.tsv").exists():
+        return ids
+    table = read_table(root / "participants.tsv", ["participant_id"])
+    listed = table.convert("participant_id", lambda text: text.removeprefix("sub-"))
+    if (twice := listed.duplicated() & ~table.cells.duplicated()).any():
+        raise InputError(f"{table.place(twice.idxmax())}: this participant has two rows. Keep one.")
+    table = table.where(listed.isin(ids.participant) & ~listed.duplicated())
+    names = table.cells.columns.difference(["participant_id", "participant"], sort=False)
+    people = pd.DataFrame({name: table.values(name) for name in names}, table.cells.index)
+    return ids.join(people.set_axis(listed.loc[people.index]), on="participant")

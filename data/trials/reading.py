@@ -1,0 +1,121 @@
+"""From any mix of datasets, tables and DataFrames to one `Data`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from ...errors import InputError
+from ..tasks.coding import parse_coding
+from .data import Data
+from .duplicates import refuse_doubled_rows
+from .from_dataset import read_dataset
+from .from_table import read_trial_table
+from .joining import join
+
+type Source = Path | str | pd.DataFrame | Data
+type Sources = Source | Iterable[Source]
+
+
+def read(
+    data: Sources,
+    *,
+    answers: Mapping[Any, str] | str | None = None,
+    soa_s: float | None = None,
+    distinct: bool = False,
+    pilots: bool = False,
+) -> Data:
+    """Read listeners' trials.
+
+    Parameters
+    ----------
+    data
+        A dataset's folder, a table's file (CSV, TSV or xlsx), a DataFrame or a `Data`, or several.
+        A table holds trials, counts, samples or phases.
+    answers
+        A table's own answer codes, as ``{"f": "one", "j": "two"}`` or ``"f=one,j=two,k=missed"``.
+    soa_s
+        The seconds between onsets, for a table of samples or phases that does not state them.
+    distinct
+        Whether equal ids in different sources are different people. They then become SOURCE:ID.
+    pilots
+        Whether to include a dataset's pilot runs, as the study "NAME (pilot)".
+
+    Returns
+    -------
+    Data
+        The trials, stimuli, participants and phases, and what was left out.
+
+    Raises
+    ------
+    InputError
+        If a value is wrong or ambiguous, trials are given twice, or no trial has an answer.
+
+    Examples
+    --------
+    >>> stimulus = {"pattern": "ABA_", "df_st": 6, "soa_s": 0.125, "n_cycles": 4}
+    >>> table = pd.DataFrame({"participant": "p1", **stimulus, "response": ["f", "j", "k"]})
+    >>> read(table, answers="f=one,j=two,k=missed").trials.response.tolist()
+    ['one', 'two']
+    """
+    sources = [data] if isinstance(data, str | os.PathLike | pd.DataFrame | Data) else list(data)
+    if not sources:
+        raise InputError("there is nothing to read. Give a dataset or a table.")
+    coding = parse_coding(answers)
+    parts = []
+    for source, name in zip(sources, _names(sources), strict=True):
+        if isinstance(source, Data):
+            parts.append(source if name == source.source else _renamed(source, name))
+        elif not isinstance(source, pd.DataFrame) and Path(source).is_dir():
+            parts.append(read_dataset(Path(source), name, pilots))
+        else:
+            table = source if isinstance(source, pd.DataFrame) else Path(source)
+            parts.append(read_trial_table(table, name, coding, soa_s))
+            refuse_doubled_rows(parts[-1])
+    joined = join(parts, distinct)
+    if joined.trials.empty:
+        raise InputError(" ".join([f"{joined.source}: no row has an answer.", *joined.notes]))
+    if len(sources) == 1 and isinstance(sources[0], Data):
+        return joined
+    settings = {"answers": coding, "soa_s": soa_s, "distinct": distinct, "pilots": pilots}
+    return replace(joined, settings=settings, notes=tuple(dict.fromkeys(joined.notes)))
+
+
+def _names(sources: Sequence[Source]) -> list[str]:
+    """A short name for each source, with as many of its folders as tell it from the others."""
+    paths = {
+        at: Path(os.path.abspath(each))  # noqa: PTH100 (a link keeps its own name)
+        for at, each in enumerate(sources)
+        if not isinstance(each, pd.DataFrame | Data)
+    }
+    seen: dict[Path, Path] = {}
+    for path in paths.values():
+        if path.resolve() in seen:
+            raise InputError(f"{path.name} repeats {seen[path.resolve()].name}. Give it only once.")
+        seen[path.resolve()] = path
+
+    def shortest(path: Path) -> str:
+        depth = 1
+        while sum(other.parts[-depth:] == path.parts[-depth:] for other in paths.values()) > 1:
+            depth += 1
+        return "/".join(path.parts[-depth:])
+
+    names = [
+        shortest(paths[at])
+        if at in paths
+        else each.source
+        if isinstance(each, Data)
+        else "a DataFrame"
+        for at, each in enumerate(sources)
+    ]
+    return [f"{name} {at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
+
+
+def _renamed(data: Data, name: str) -> Data:
+    tables = {
+        key: getattr(data, key).assign(source=name) for key in ("trials", "left_out", "sittings")
+    }
+    return replace(data, source=name, **tables)

@@ -1,0 +1,149 @@
+"""One source's rows, on their way to `Data`. Tables and datasets share these steps."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from ...stimuli.tasks import Task
+from ..bids.records import Phase, Status
+from ..continuous.phases import as_phases
+from ..io.tables import Table
+from ..tasks import format_of
+from ..tasks.base import NO_ANSWER, Played
+from ..tasks.coding import Coding
+from .conditions import ToneFiles, number_stimuli, read_played, task_named
+from .data import LEFT_OUT_COLUMNS, OWN, SITTING, TRIAL_COLUMNS, Data, as_text
+
+
+@dataclass(eq=False)
+class SourceReading:
+    """The state of reading one table or dataset.
+
+    `who` has the `SITTING` columns for every row of `table`. `labels` are a dataset's condition
+    columns. `reasons` gathers why each row was left out.
+    """
+
+    name: str
+    table: Table
+    who: pd.DataFrame
+    tones: ToneFiles
+    coding: Coding
+    soa_s: float | None = None
+    labels: list[str] | None = None
+    notes: list[str] = field(default_factory=list)
+    reasons: dict[str, pd.Index] = field(default_factory=dict)
+
+    def played(self, table: Table, task: Task) -> Played:
+        return read_played(table, task, self.tones, self.labels)
+
+    def leave_out(self, rows: pd.Index, reason: str) -> None:
+        """Count rows under `reason`, unless they are left out already."""
+        if len(rows := rows[self._is_kept(rows)]):
+            self.reasons[reason] = self.reasons.get(reason, rows[:0]).union(rows)
+
+    @property
+    def kept(self) -> Table:
+        return self.table.where(pd.Series(self._is_kept(index := self.table.cells.index), index))
+
+    def data(self, tasks: pd.Series, used: Collection[str], simulated: bool) -> Data:
+        """Have each task read its rows. `used` names the columns that are accounted for."""
+        kept, parts, conditions, spans = self.kept, [], {}, []
+        tasks = tasks.loc[kept.cells.index]
+        for name in tasks.unique():
+            own = kept.where(tasks == name)
+            rows = format_of(task_named(name)).read(own, self)
+            if not len(rows.outcomes):
+                continue
+            trials = own.where(own.cells.index.to_series().isin(rows.outcomes.index))
+            taken = {*used, *rows.used, *rows.played.conditions}
+            others = {
+                OWN * (column in TRIAL_COLUMNS) + column: trials.values(column)
+                for column in trials.cells
+                if column not in taken and (self.labels is None or trials.filled(column).any())
+            }
+            part = rows.played.conditions.assign(task=name, stimulus=rows.played.trials, **others)
+            part = pd.concat([part.loc[rows.outcomes.index], rows.outcomes], axis=1)
+            parts.append(part.assign(**{k: v for k, v in _SINGLE.items() if k not in part}))
+            conditions |= dict.fromkeys(rows.played.conditions)
+            spans += [] if rows.phases is None else [rows.phases]
+
+        trials = stack(parts).sort_index(kind="stable") if parts else _NO_TRIALS.copy()
+        trials["stimulus"], stimuli = number_stimuli(trials.stimulus)
+        trials = pd.concat([self.who.loc[trials.index], trials], axis=1)
+        if simulated:
+            trials["simulated"] = True
+        phases = pd.concat(spans, ignore_index=True) if spans else as_phases()
+        phases["trial"] = trials.index.searchsorted(phases.trial)
+        hashes = [self.table.sha256, *self.tones.hashes]
+        return Data(
+            trials.reset_index(drop=True),
+            stimuli,
+            tuple(conditions),
+            phases,
+            left_out=self._left_out(),
+            sittings=self._sittings(),
+            notes=(*self.table.notes, *self.tones.notes, *self.notes),
+            source=self.name,
+            sha256=hashes[0] if len(hashes) == 1 else hash_of(hashes),
+            simulated=simulated,
+        )
+
+    def is_right(self, rows: pd.Index) -> pd.Series:
+        """Whether each of `rows` has the `expected` answer. NA where none is expected."""
+        table = self.table.where(self.table.cells.index.to_series().isin(rows))
+        if "response" not in table or "expected" not in table:
+            return pd.Series(pd.NA, rows, "boolean")
+        said, expected = (
+            as_text(table.cells[name]).str.lower().replace(dict(self.coding))
+            for name in ("response", "expected")
+        )
+        return (said == expected).astype("boolean").where(table.filled("expected"))
+
+    def _is_kept(self, rows: pd.Index) -> np.ndarray:
+        kept = np.ones(len(rows), bool)
+        for earlier in self.reasons.values():
+            kept &= ~rows.isin(earlier)
+        return kept
+
+    def _left_out(self) -> pd.DataFrame:
+        parts = [self.who.loc[rows].assign(reason=why) for why, rows in self.reasons.items()]
+        rows = pd.concat(parts) if parts else self.who[:0].assign(reason="")
+        return rows.groupby(LEFT_OUT_COLUMNS[:-1]).size().reset_index(name="n")
+
+    def _sittings(self) -> pd.DataFrame:
+        none = self.who.index[:0]
+        right = self.is_right(self.reasons.get(Phase.CATCH, none)).dropna().astype(bool)
+        counted = {
+            "n_missed": self.reasons.get(NO_ANSWER, none),
+            "n_catch": right.index,
+            "n_catch_right": right.index[right],
+            "n_dropouts": self.reasons.get(Status.DROPOUT, none),
+        }
+        rows = self.who.assign(**{name: self.who.index.isin(at) for name, at in counted.items()})
+        rows = rows[~rows.index.isin(self.reasons.get(PILOT, none))]
+        sittings = rows.groupby(SITTING, sort=False).sum().reset_index()
+        return sittings.assign(passed_practice=None, finished=None)
+
+
+PILOT = "pilot"
+_SINGLE = {"response": None, "n_trials": 1, "counted": False}
+_NO_TRIALS = pd.DataFrame(columns=TRIAL_COLUMNS[len(SITTING) :], index=np.array([], int))
+
+
+def stack(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Put frames below one another. A column of numbers here and words there becomes text."""
+    if len(frames) == 1:
+        return frames[0]
+    stacked = pd.concat(frames)
+    for name in stacked.columns[stacked.dtypes == "object"]:
+        if pd.api.types.infer_dtype(stacked[name].dropna()) in {"mixed", "mixed-integer", "string"}:
+            has_text = any(isinstance(each, str) for each in stacked[name].unique())
+            stacked[name] = as_text(stacked[name]) if has_text else stacked[name]
+    return stacked
+
+
+def hash_of(hashes: Collection[str]) -> str:
+    return hashlib.sha256("".join(hashes).encode()).hexdigest()
