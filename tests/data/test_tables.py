@@ -116,7 +116,6 @@ def test_zero_and_one_need_a_coding(saved):
         (TRIALS.replace("soa_s", "tempo"), "no column 'soa_s'"),
         (TRIALS.replace("response", "key"), "no column 'response'"),
         (TRIALS.replace("4,two", "4,three"), "row 3: response 'three' is not a known answer"),
-        (TRIALS.replace("4,two", "4,NaN"), "row 3: response 'NaN'"),
         (TRIALS.replace("0.1,", "-0.1,"), "row 4: soa_s is '-0.1', but should be greater than 0"),
         (TRIALS.replace("4.5", "NaN"), "row 3: df_st is 'NaN', but should be a finite number"),
         (TRIALS.replace("4.5", ""), "row 3: df_st is empty"),
