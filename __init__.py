@@ -19,6 +19,7 @@ _HOMES = {
     # Reading and summarising
     "read": "data.trials",
     "Data": "data.trials",
+    "analyse": "analysis.behaviour.summary",
     # Models
     # Sound scenes
     # Extending

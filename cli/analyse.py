@@ -16,18 +16,22 @@ def analyse(
     out: options.Out,
     answers: options.Answers = "",
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Keep groups or sessions apart.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="Keep groups or sessions apart. Repeatable."),
     ] = None,
+    soa_s: options.SoaS = None,
+    distinct: options.Distinct = False,
+    pilots: Annotated[
+        bool, Option("--pilots", help="Show pilot runs too, apart from the others.")
+    ] = False,
 ) -> None:
     """Report d′, stream reports, build-up, thresholds and the quality of the data."""
-    from ..analysis.behaviour.report import write_analysis
     from ..analysis.behaviour.summary import analyse
     from ..data.io.results import check_folder
-    from ..data.trials.answers import parse_coding
 
     check_folder(out, "analyse")
-    analysis = analyse(data, parse_coding(answers), by)
-    write_analysis(analysis, out)
-    for line in (*analysis.notes, *analysis.flags):
+    result = analyse(data, answers=answers, by=by, soa_s=soa_s, distinct=distinct, pilots=pilots)
+    result.save(out)
+    for line in (*result.notes, *result.pooled, *result.flags):
         print(line)
-    print(f"Analysed {analysis.n_listeners} listener(s). Open {out / 'report.html'}.")
+    print(f"Analysed {result.n_listeners} listener(s). Open {out / 'report.html'}.")

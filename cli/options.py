@@ -19,7 +19,15 @@ Sigma = Annotated[float, Option(help="σ, in semitones per second.")]
 Alpha = Annotated[float, Option(help="α, the readiness to hear a new source.")]
 Draws = Annotated[int, Option(help="Draws a chain on the first attempt.")]
 Answers = Annotated[
-    str, Option(metavar="CODING", help="The table's own answer codes, such as 0=one,1=two.")
+    str,
+    Option(metavar="CODING", help="The table's own answer codes, such as f=one,j=two,k=missed."),
+]
+SoaS = Annotated[
+    float | None,
+    Option(help="Seconds between onsets, for a table of samples or phases that lacks soa_s."),
+]
+Distinct = Annotated[
+    bool, Option("--distinct", help="Equal ids in different sources are different people.")
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Default: all local cores.")

@@ -1,4 +1,7 @@
-"""Figures of one study's measure. `varying` names the columns that tell its conditions apart."""
+"""Figures of one study's measure. `varying` names the columns that tell its conditions apart.
+
+Each draws on `ax` if one is given, and returns None if there are too many conditions to draw.
+"""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,70 +11,108 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..plots.style import GREY, colour, literal, panels
+from ..plots.style import COLOURS, GREY, colour, literal, panels
 
-MAX_BARS, MAX_PANELS, MAX_LINES = 40, 12, 8
+MAX_BARS, MAX_PANELS = 40, 12
+MAX_HORIZONTAL_LABELS = 8
+# Once the colours are used up, lines go on in the next of these.
+DASHES = "-", "--", ":"
 
 
 def shown(value: object) -> str:
     return "–" if pd.isna(value) else f"{value:g}" if isinstance(value, float) else str(value)
 
 
-def bars(table: pd.DataFrame, varying: list[str], measure: str, name: str) -> Figure | None:
+def bars(
+    table: pd.DataFrame, varying: list[str], column: str, name: str, ax: Axes | None = None
+) -> Figure | None:
     """The layout of the paper's figure 4: means with standard deviations, and each listener."""
-    groups = list(_groups(table, varying))
-    if len(groups) > MAX_BARS:
+    if varying and table.groupby(varying, dropna=False).ngroups > MAX_BARS:
         return None
-    figure, [axes] = panels(1, 1, (min(2 + 0.9 * len(groups), 11), 3.2))
+    groups = list(_groups(table, varying))
+    axes = ax or panels(1, 1, (min(2 + 0.9 * len(groups), 11), 3.2))[1][0]
     for place, (_, own) in enumerate(groups):
-        values = own[measure].dropna()
+        values = own[column].dropna()
         axes.bar(place, values.mean(), 0.6, color=colour(5), alpha=0.6)
         axes.errorbar(place, values.mean(), values.std(), color="black", capsize=4, zorder=3)
         spread = np.linspace(-0.22, 0.22, len(values) + 2)[1:-1]
         axes.plot(place + spread, values, ".", color=colour(0), markersize=5)
     labels = [literal(", ".join(map(shown, key))) for key, _ in groups]
-    axes.set_xticks(range(len(groups)), labels, rotation=0 if len(groups) <= 8 else 90)
+    axes.set_xticks(range(len(groups)), labels, rotation=90 * (len(groups) > MAX_HORIZONTAL_LABELS))
     axes.axhline(0, color=GREY, linewidth=0.8)
-    axes.set(xlabel=literal(", ".join(varying)), ylabel=name)
-    return figure
+    axes.set(xlabel=literal(", ".join(varying)), ylabel=literal(name))
+    return axes.get_figure(root=True)
 
 
-def shares(table: pd.DataFrame, varying: list[str], x: str | None = None) -> Figure | None:
-    """Mean shares of "two" along `x`, with standard errors over listeners.
+def shares(
+    table: pd.DataFrame,
+    varying: list[str],
+    column: str,
+    name: str,
+    ax: Axes | None = None,
+    over_time: bool = False,
+) -> Figure | None:
+    """Mean shares with standard errors over listeners, along `time_s` or along a condition.
 
-    Without `x`, the numeric column with the most values is used. The next one gives the lines.
+    That condition is the number with the most values. The next gives the lines, and any others the
+    panels. On a given `ax`, all are lines.
     """
-    ranked = sorted(varying, key=lambda name: -table[name].nunique())
-    is_curve = x is not None
-    x = x or next((name for name in ranked if pd.api.types.is_numeric_dtype(table[name])), None)
-    others = [name for name in ranked if name != x]
-    if x is None or (not others and table[x].nunique() <= 2):
-        return bars(table, varying, "share_two", "Share of “two”")
-    by_panel, lines = (
-        list(_groups(table, others[1:])),
-        [key for key, _ in _groups(table, others[:1])],
-    )
-    if len(by_panel) > MAX_PANELS or len(lines) > MAX_LINES:
+    ranked = sorted(varying, key=lambda each: -table[each].nunique())
+    numbers = [each for each in ranked if _is_axis(table[each])]
+    x = "time_s" if over_time else next(iter(numbers), None)
+    others = [each for each in ranked if each != x]
+    if x is None or (not over_time and not others and table[x].nunique() <= 2):
+        return bars(table, varying, column, name, ax)
+    by_line, by_panel = _lines_and_panels(table, others) if ax is None else (others, [])
+    n_lines, n_panels = (_count(table, each) for each in (by_line, by_panel))
+    if n_panels > MAX_PANELS or n_lines > len(COLOURS) * len(DASHES):
         return None
-    size_in = (7.5, 3.2) if len(by_panel) == 1 else (3.1, 2.8)
-    figure, grid = panels(len(by_panel), 3, size_in, share=True)
-    handles, names = {}, [_label(others[:1], key) for key in lines]
-    for axes, (panel, own) in zip(grid, by_panel, strict=True):
-        for line, rows in _groups(own, others[:1]):
-            name = _label(others[:1], line)
-            handles[name] = _line(axes, rows, x, colour(names.index(name)), is_curve)
-        axes.set(ylim=(-0.03, 1.03), xlabel="Time from onset (s)" if is_curve else literal(x))
-        axes.set_title(_label(others[1:], panel), fontsize=10)
-    figure.supylabel("Share of “two”", fontsize=10)
-    if others:
-        figure.legend(handles.values(), handles, loc="outside upper center", ncols=4, frameon=False)
+    size_in = (7.5, 3.2) if n_panels == 1 else (3.1, 2.8)
+    grid = [ax] if ax else panels(n_panels, 3, size_in, share=True)[1]
+    handles, labels = {}, [_label(by_line, key) for key, _ in _groups(table, by_line)]
+    for axes, (panel, own) in zip(grid, _groups(table, by_panel), strict=True):
+        for line, rows in _groups(own, by_line):
+            at = labels.index(_label(by_line, line))
+            handles[at] = _line(axes, rows.groupby(x)[column], at, marker="" if over_time else "o")
+        axes.set(ylim=(-0.03, 1.03), xlabel="Time from onset (s)" if over_time else literal(x))
+        if by_panel:
+            axes.set_title(_label(by_panel, panel), fontsize=10)
+    figure = grid[0].get_figure(root=True)
+    assert figure is not None
+    lines = [handles[at] for at in range(len(labels))]
+    if ax:
+        ax.set_ylabel(literal(name))
+    else:
+        figure.supylabel(literal(name), fontsize=10)
+    if by_line and ax:
+        ax.legend(lines, labels, frameon=False, fontsize=8)
+    elif by_line:
+        n_columns = 4 if max(map(len, labels)) < 20 else 2
+        figure.legend(lines, labels, loc="outside upper center", ncols=n_columns, frameon=False)
     return figure
 
 
-def _line(axes: Axes, rows: pd.DataFrame, x: str, tint: str, is_curve: bool) -> Any:
-    mean, error = rows.groupby(x).share_two.mean(), rows.groupby(x).share_two.sem()
+def _is_axis(values: pd.Series) -> bool:
+    """A row that lacks a value could not be placed along the axis, and would be lost."""
+    return bool(pd.api.types.is_numeric_dtype(values) and values.notna().all())
+
+
+def _count(table: pd.DataFrame, by: list[str]) -> int:
+    return int(table.groupby(by, dropna=False).ngroups) if by else 1
+
+
+def _lines_and_panels(table: pd.DataFrame, names: list[str]) -> tuple[list[str], list[str]]:
+    """Columns that change together with the first share its lines."""
+    n_lines = _count(table, names[:1])
+    by_line = [name for name in names if _count(table, [*{names[0], name}]) == n_lines]
+    return by_line, [name for name in names if name not in by_line]
+
+
+def _line(axes: Axes, values: Any, index: int, marker: str) -> Any:
+    mean, error, tint = values.mean(), values.sem(), colour(index)
     axes.fill_between(mean.index, mean - error, mean + error, color=tint, alpha=0.2, linewidth=0)
-    return axes.plot(mean.index, mean, "-" if is_curve else "o-", color=tint, markersize=4)[0]
+    dashes = DASHES[index // len(COLOURS)]
+    return axes.plot(mean.index, mean, marker + dashes, color=tint, markersize=4)[0]
 
 
 def _label(names: list[str], key: tuple[Any, ...]) -> str:

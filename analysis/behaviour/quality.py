@@ -1,86 +1,107 @@
 """How well each sitting went. Listeners are flagged, and never dropped. The limits are ours."""
 
-from collections.abc import Iterable, Sequence
-from pathlib import Path
-from typing import Any
-
+import numpy as np
 import pandas as pd
 
-from ...data import bids
-from ...data.bids.records import Phase, Status
-from ...data.trials.events import read_events
-from ...stimuli.quantities import Finite
-from ...stimuli.tasks import TASKS
+from ...data.trials import Data
+from ...data.trials.data import SITTING
+from ...stimuli.tones import Ints
+from ..checks.association import Strata, codes_of, firsts
+from .tasks import summary_of
 
 MIN_CATCH_SHARE = 0.8
 MAX_MISSED_SHARE = MAX_TOO_FAST_SHARE = 0.1
 TOO_FAST_S = 0.15
 MIN_TRIALS_FOR_ONE_KEY = 20
+# One guesser in 200 falls below this z score.
+REVERSED_Z = -2.58
+# A table's response times are taken for milliseconds if their median is above this.
+MAX_RESPONSE_TIME_S = 100.0
 
 COLUMNS = [
     *["participant", "session", "study", "n_trials", "n_missed", "n_too_fast", "n_catch"],
-    *["n_catch_right", "n_dropouts", "passed_practice", "finished", "flags"],
+    *["n_catch_right", "n_dropouts", "passed_practice", "finished", "flags", "source"],
 ]
+_COUNTS = ["n_answered", "n_missed", "n_catch", "n_catch_right", "n_dropouts"]
 
 
-def quality_table(datasets: Iterable[Path]) -> pd.DataFrame:
-    """A row for each sitting that was not a pilot."""
-    sittings: dict[tuple[Path, str, str | None, str], list[bids.Run]] = {}
-    for root in datasets:
-        for run in bids.find_runs(root):
-            if not run.pilot:
-                sittings.setdefault((root, run.participant, run.session, run.study), []).append(run)
-    table = pd.DataFrame([_judge(runs) for runs in sittings.values()], columns=COLUMNS)
-    return table.astype({"n_too_fast": "Int64"})
+def flags(data: Data) -> list[str]:
+    """A sentence for each sitting whose answers should be looked at before they are trusted."""
+    return flag_sentences(quality_table(data))
 
 
-def _judge(runs: Sequence[bids.Run]) -> dict[str, Any]:
-    every, first = pd.concat(map(_trials, runs)), runs[0]
-    good = every[every.status == Status.OK]
-    practice, main, catch = (good[good.phase == phase] for phase in Phase)
-    n_missed, n_right = int((~main.answered).sum()), int(catch.right.sum())
-    delays_s = main.delay_s.dropna()
-    n_too_fast = int((delays_s < TOO_FAST_S).sum())
-    passed = None
-    if first.practice_trials and len(main):
-        passed = bool(practice.right.tail(first.practice_trials).mean() >= first.pass_share)
-    finished = any(run.ending == "finished" for run in runs)
-    choices = main.response[main.answered & main.is_choice]
-    flags = {
-        "failed catch trials": len(catch) and n_right / len(catch) < MIN_CATCH_SHARE,
-        "many missed": n_missed > MAX_MISSED_SHARE * len(main),
-        "many too fast": n_too_fast > MAX_TOO_FAST_SHARE * len(delays_s),
-        "always the same answer": len(choices) >= MIN_TRIALS_FOR_ONE_KEY and choices.nunique() == 1,
-        "failed practice": passed is False,
-        "unfinished": not finished,
-    }
-    return {
-        "participant": first.participant,
-        "session": first.session,
-        "study": first.study,
-        "n_trials": len(main),
-        "n_missed": n_missed,
-        "n_too_fast": n_too_fast if len(delays_s) else None,
-        "n_catch": len(catch),
-        "n_catch_right": n_right,
-        "n_dropouts": int((every.status == Status.DROPOUT).sum()),
-        "passed_practice": passed,
-        "finished": finished,
-        "flags": "; ".join(name for name, raised in flags.items() if raised),
-    }
+def flag_sentences(quality: pd.DataFrame) -> list[str]:
+    """`flags`, from a `quality_table`."""
+    several = quality.source.nunique() > 1
+    return [
+        f"Flagged: {row.participant}{f', session {row.session},' if row.session else ''} in "
+        f"{row.study or row.source}{f' ({row.source})' if row.study and several else ''}: "
+        f"{row.flags}."
+        for row in quality[quality["flags"] != ""].itertuples()
+    ]
 
 
-def _trials(run: bids.Run) -> pd.DataFrame:
-    table = read_events(run)
-    cells = table.cells.reindex(columns=["trial_type", "phase", "status", "response", "expected"])
-    answered = table.filled("response") | table.filled("report_states")
-    timed = table.where(table.filled("response_time") & table.filled("duration"))
-    delay_s = pd.Series(dtype=float)
-    if len(timed.cells):
-        delay_s = timed.numbers("response_time", Finite) - timed.numbers("duration", Finite)
-    return cells.assign(
-        answered=answered | table.filled("threshold_soa_s"),
-        is_choice=cells.trial_type.isin([task for task in TASKS.values() if task.has_one_answer]),
-        right=table.filled("expected") & (cells.response == cells.expected),
-        delay_s=delay_s,
+def quality_table(data: Data) -> pd.DataFrame:
+    """A row for each participant, session, study and source, with its counts and `flags`."""
+    trials = data.trials
+    sitting = codes_of([trials[name] for name in SITTING])
+    delays_s = _delays_s(data)
+    answered = pd.DataFrame(
+        {
+            "n_answered": trials.n_trials,
+            "n_choices": trials.n_trials * trials.response.notna(),
+            "n_timed": delays_s.notna(),
+            "n_too_fast": delays_s < TOO_FAST_S,
+        }
     )
+    table = trials[SITTING].iloc[firsts(sitting)].reset_index(drop=True)
+    table = table.join(answered.groupby(sitting).sum()).assign(
+        n_answers=trials.response.groupby(sitting).nunique(), is_reversed=_reversed(data, sitting)
+    )
+    table = table.merge(data.sittings.astype(dict.fromkeys(SITTING, str)), "outer", on=SITTING)
+    table[_COUNTS] = table[_COUNTS].astype(float).fillna(0).astype(int)
+    table["n_trials"] = table.n_answered + table.n_missed
+    raised = pd.DataFrame(
+        {
+            "failed catch trials": table.n_catch_right < MIN_CATCH_SHARE * table.n_catch,
+            "many missed": table.n_missed > MAX_MISSED_SHARE * table.n_trials,
+            "many too fast": table.n_too_fast > MAX_TOO_FAST_SHARE * table.n_timed,
+            "always the same answer": (table.n_choices >= MIN_TRIALS_FOR_ONE_KEY)
+            & (table.n_answers == 1),
+            "answers look reversed": table.is_reversed.eq(True),
+            "failed practice": table.passed_practice.eq(False),
+            "unfinished": table.finished.eq(False),
+        }
+    )
+    table["flags"] = ["; ".join(raised.columns[row]) for row in raised.to_numpy(bool)]
+    table["n_too_fast"] = table.n_too_fast.where(table.n_timed > 0).astype("Int64")
+    return table[COLUMNS]
+
+
+def _delays_s(data: Data) -> pd.Series:
+    """From the sound's end to the answer. A table does not say when its clock started."""
+    timed = data.trials.reindex(columns=["response_time", "rt", "duration"])
+    timed = timed.apply(pd.to_numeric, errors="coerce").where(~data.trials.counted, axis=0)
+    source = data.trials.source
+    is_dataset = source.isin(data.sittings.source[data.sittings.finished.notna()])
+    times = timed.response_time.fillna(timed.rt.mask(is_dataset))
+    is_ms = ~is_dataset & (times.groupby(source).transform("median") > MAX_RESPONSE_TIME_S)
+    return times.mask(is_ms, times / 1000) - timed.duration.where(is_dataset).fillna(0)
+
+
+def _reversed(data: Data, sitting: Ints) -> np.ndarray:
+    """For each sitting, whether its scores clearly fall where any listener's would rise."""
+    is_reversed = np.zeros(sitting.max() + 1, bool)
+    for task in data.tasks:
+        rows = (data.trials.task == task).to_numpy()
+        own, summary = data.select(rows), summary_of(task)
+        if (rise := summary.rise(own)) is not None:
+            codes = codes_of([sitting[rows], *(own.trials[name] for name in rise.within)])
+            scores = list(summary.scores(own).values())[-1].to_numpy(float)
+            strata = Strata(codes, scores, own.trials.n_trials.to_numpy(float))
+            sums = (
+                strata.trend(rise.along.to_numpy(float)).groupby(sitting[rows][firsts(codes)]).sum()
+            )
+            falls = (sums.excess < REVERSED_Z * np.sqrt(sums.variance)) & (sums.variance > 1e-9)
+            is_reversed[sums.index[falls]] = True
+    return is_reversed

@@ -1,92 +1,172 @@
 """Everything that can be said about the answers without a model."""
 
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 
-from ...data import bids
 from ...data.io.results import Provenance
-from ...data.trials.adjustments import read_adjustments
-from ...data.trials.events import analysable, one_account
-from ...data.trials.held_reports import read_held_reports
-from ...data.trials.responses import NoAnswersError, Source, read_responses
-from ...errors import InputError
-from ...stimuli.tasks import ADJUST, HELD_KEYS, TASKS
-from . import measures
-from .measures import Measure
-from .quality import quality_table
+from ...data.trials import Data, Sources, read
+from ...errors import InputError, suggestion
+from ..checks.pooling import pooled_effects
+from . import report
+from .measures import Measure, Section
+from .quality import flag_sentences, quality_table
+from .tasks import SUMMARIES, summary_of
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """A measure's table is empty where the data hold no trial of its task."""
+    """The result of `analyse`.
 
-    d_primes: Measure
-    reports: Measure
-    build_up: Measure
-    thresholds: Measure
+    Attributes
+    ----------
+    data
+        The trials.
+    measures
+        The measure of each task that has trials, under its file's name, such as ``"dprime"``.
+    quality
+        A row for each sitting, with its `flags`.
+    pooled
+        A sentence for each pooled column on which the answers clearly depend.
+    """
+
+    data: Data
+    measures: Mapping[str, Measure]
     quality: pd.DataFrame
-    source: str
-    simulated: bool
-    notes: tuple[str, ...]
+    pooled: list[str]
     provenance: Provenance
 
     @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """The tables that `save` writes, under their files' names."""
+        tables = {name: each.table for name, each in self.measures.items()}
+        tables["quality"] = self.quality
+        if len(self.data.left_out):
+            tables["left_out"] = self.data.left_out
+        marks = {"simulated": True} if self.data.simulated else {}
+        return {name: table.assign(**marks) for name, table in tables.items()}
+
+    @property
+    def d_primes(self) -> Measure:
+        return self._measure("dprime")
+
+    @property
+    def reports(self) -> Measure:
+        return self._measure("reports")
+
+    @property
+    def build_up(self) -> Measure:
+        return self._measure("buildup")
+
+    @property
+    def thresholds(self) -> Measure:
+        return self._measure("thresholds")
+
+    @property
     def n_listeners(self) -> int:
-        every = self.d_primes, self.reports, self.build_up, self.thresholds
-        return len({name for measure in every for name in measure.table.participant})
+        return len(self.data.participants)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.data.notes
 
     @property
     def flags(self) -> list[str]:
-        flagged = self.quality[self.quality["flags"] != ""].to_dict("records")
-        return [
-            f"Flagged: {row['participant']} in {row['study']}: {row['flags']}." for row in flagged
+        return flag_sentences(self.quality)
+
+    @property
+    def sections(self) -> list[Section]:
+        return [section for measure in self.measures.values() for section in measure.sections()]
+
+    def plot(
+        self, measure: str | None = None, study: str | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Draw one measure of one study.
+
+        Parameters
+        ----------
+        measure, study
+            A key of `measures`, and a study's name. Needed only where there are several.
+        ax
+            The axes to draw on. By default, those of a new pyplot figure.
+        """
+        if measure is not None and measure not in self.measures:
+            raise InputError(f"there is no '{measure}'. {suggestion(measure, self.measures)}")
+        sections = self.sections
+        chosen = [
+            s for s in sections if measure in (None, s.summary.name) and study in (None, s.study)
         ]
+        if len(chosen) != 1:
+            choices = (f"plot({each.summary.name!r}, {each.study!r})" for each in sections)
+            raise InputError(f"choose what to draw: {', '.join(choices)}.")
+        if ax is None:
+            from matplotlib import pyplot
+
+            ax = pyplot.subplots(layout="constrained")[1]
+        if chosen[0].figure(ax) is None:
+            raise InputError("there are too many conditions to draw. Analyse a selection.")
+        if self.data.simulated:
+            ax.set_title(report.SIMULATED, loc="right", fontsize=9)
+        return ax
+
+    def save(self, folder: Path | str) -> None:
+        """Write the tables, the figures and report.html."""
+        report.write(folder, self.tables, self.sections, self, self.provenance)
+
+    def _measure(self, name: str) -> Measure:
+        """Empty where the data hold no trial of its task."""
+        summary = next(each for each in SUMMARIES.values() if each.name == name)
+        return self.measures.get(name) or Measure.none(summary)
+
+    def __repr__(self) -> str:
+        head = f"<Analysis of {self.n_listeners} listener(s): {', '.join(self.tables)}>"
+        return "\n".join([head, *self.notes, *self.pooled, *self.flags])
+
+    def _repr_html_(self) -> str:
+        return report.for_notebook(self.sections, self)
 
 
 def analyse(
-    data: Source | Sequence[Source], coding: Mapping[str, str] | None = None, by: str | None = None
+    data: Sources,
+    *,
+    answers: Mapping[Any, str] | str | None = None,
+    by: str | Iterable[str] | None = None,
+    soa_s: float | None = None,
+    distinct: bool = False,
+    pilots: bool = False,
 ) -> Analysis:
-    """Summarise datasets and trial tables. Sessions are pooled unless `by` is "session"."""
-    sources = [data] if isinstance(data, Path | str | pd.DataFrame) else list(data)
-    paths = [Path(each) for each in sources if not isinstance(each, pd.DataFrame)]
-    datasets = [path for path in paths if path.is_dir()]
-    if len({path.resolve() for path in datasets}) < len(datasets):
-        raise InputError("a dataset is given twice. Give it only once.")
+    """Summarise answers without a model: shares, d′, build-up, thresholds and quality.
 
-    tasks: dict[Path, set[str]] = {}
-    digest = hashlib.sha256()
-    for root in datasets:
-        tasks[root] = set()
-        for _, table in analysable(root, list(TASKS.values()), []):
-            tasks[root] |= set(table.cells.trial_type)
-            digest.update(table.sha256.encode())
+    Parameters
+    ----------
+    data, answers, soa_s, distinct, pilots
+        As for `read`.
+    by
+        Columns of the trials or of participants.tsv to keep apart, beside the conditions.
+        Sessions are pooled unless one of these is ``"session"``.
 
-    try:
-        responses = read_responses(sources, coding, by)
-        notes = list(responses.notes)
-    except NoAnswersError as error:
-        if not any(own & {HELD_KEYS, ADJUST} for own in tasks.values()):
-            raise
-        responses, notes = None, error.notes
-    held = [read_held_reports(root, by) for root in datasets if HELD_KEYS in tasks[root]]
-    notes += [note for each in held for note in each.notes]
-    adjusted = [read_adjustments(r, notes, by) for r in datasets if ADJUST in tasks[r]]
-    digest.update("".join(each.sha256 for each in held).encode())
-    digest.update(responses.sha256.encode() if responses else b"")
-
-    simulated = any(run.simulated for root in datasets for run in bids.find_runs(root))
+    Examples
+    --------
+    >>> stimulus = {"pattern": "ABA_", "df_st": [3, 9], "soa_s": 0.125, "n_cycles": 4}
+    >>> counts = pd.DataFrame({"participant": "p1", **stimulus, "n_trials": 20, "n_two": [4, 17]})
+    >>> analyse(counts).tables["reports"].share_two.tolist()
+    [0.2, 0.85]
+    """
+    data = read(data, answers=answers, soa_s=soa_s, distinct=distinct, pilots=pilots)
+    by = [by] if isinstance(by, str) else list(by or ())
+    by = [name for name in by if name]
+    measures = {}
+    for task in sorted(data.tasks, key=[*SUMMARIES, *data.tasks].index):
+        summary = summary_of(task)
+        measures[summary.name] = Measure.of(summary, data.select(data.trials.task == task), by)
     return Analysis(
-        measures.d_primes(responses),
-        measures.stream_reports(responses),
-        measures.build_up([report for each in held for report in each.reports]),
-        measures.thresholds(pd.concat([pd.DataFrame(), *adjusted], ignore_index=True)),
-        quality_table(datasets),
-        ", ".join(path.absolute().name for path in paths) or "a DataFrame",
-        simulated or bool(responses and responses.simulated),
-        one_account(notes, datasets, list(TASKS.values())),
-        Provenance("analyse", {"answers": dict(coding or {}), "by": by}, None, digest.hexdigest()),
+        data,
+        measures,
+        quality_table(data),
+        pooled_effects(data, [*by, "study"]),
+        Provenance("analyse", {**data.settings, "by": by}, None, data.sha256),
     )

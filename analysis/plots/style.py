@@ -7,6 +7,9 @@ from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from .fonts import drawable, families
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#8C6D31"]
@@ -19,8 +22,8 @@ def colour(index: int) -> str:
 
 
 def literal(text: str) -> str:
-    """A user's text, kept from being read as mathematics."""
-    return text.replace("$", r"\$")
+    """A user's text, kept from being read as mathematics or drawn as empty boxes."""
+    return drawable(text).replace("$", r"\$")
 
 
 def tidy(axes: Axes) -> Axes:
@@ -44,10 +47,16 @@ def panels(
 
 
 def save(figure: Figure, path: Path) -> None:
-    figure.savefig(path, dpi=DPI)
+    _with_fonts(figure).savefig(path, dpi=DPI)
 
 
 def data_uri(figure: Figure) -> str:
     buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=DPI)
+    _with_fonts(figure).savefig(buffer, format="png", dpi=DPI)
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+
+
+def _with_fonts(figure: Figure) -> Figure:
+    for text in figure.findobj(Text):
+        text.set_fontfamily(families())
+    return figure

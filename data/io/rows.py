@@ -20,20 +20,30 @@ MAX_ROWS_NAMED = 8
 type Rows = Iterator[tuple[int, list[str]]]
 
 
+class EmptyTableError(InputError):
+    """The file has no rows of data, as after a launch that was aborted."""
+
+
 class Sheet:
     """One table's `columns`, and its `rows` one at a time.
 
     The header is the row that names most of `known`. Once the rows have been read, `notes` counts
-    those that were skipped.
+    those that were skipped. Without `strict_quotes`, a quotation mark within a cell is text.
     """
 
-    def __init__(self, name: str, content: bytes, known: Collection[str]) -> None:
+    def __init__(
+        self, name: str, content: bytes, known: Collection[str], strict_quotes: bool = True
+    ) -> None:
         self.name, known = name, list(known)
         with located(name):
             if content.startswith(b"\xd0\xcf\x11\xe0"):
                 raise InputError("this is an old Excel file (xls). Save it as xlsx or CSV.")
             is_zip = content.startswith(b"PK\x03\x04")
-            rows = _workbook_rows(content, known) if is_zip else _text_rows(content, known)
+            rows = (
+                _workbook_rows(content, known)
+                if is_zip
+                else _text_rows(content, known, strict_quotes)
+            )
             top: list[tuple[int, list[str]]] = []
             n_filled = 0
             for number, cells in rows:
@@ -41,7 +51,7 @@ class Sheet:
                 if (n_filled := n_filled + any(cells)) == MAX_HEADER_ROW:
                     break
         if not n_filled:
-            raise InputError(f"{name}: the file is empty. It needs a header row and data.")
+            raise EmptyTableError(f"{name}: the file is empty. It needs a header row and data.")
         filled = [row for row in top if any(row[1])]
         self._header_row, self._headings = max(filled, key=lambda row: _score(row[1], known))
         self._rows = chain(top, rows)
@@ -77,7 +87,7 @@ class Sheet:
                 last = number
                 yield number, cells if len(cells) == width else (cells + [""] * width)[:width]
         if not last:
-            raise InputError(
+            raise EmptyTableError(
                 f"{self.name}, row {self._header_row}: there is a header, but no data below it."
             )
         skipped = {
@@ -110,7 +120,7 @@ def _score(cells: Iterable[str], known: Collection[str]) -> int:
     return len(set(map(column_name, cells)).intersection(known))
 
 
-def _text_rows(content: bytes, known: Collection[str]) -> Rows:
+def _text_rows(content: bytes, known: Collection[str], strict_quotes: bool) -> Rows:
     text = decode(content)
     top = text[:200_000].replace('"', "").splitlines()[:MAX_HEADER_ROW]
 
@@ -120,11 +130,11 @@ def _text_rows(content: bytes, known: Collection[str]) -> Rows:
 
     # StringIO would keep four bytes for each character.
     lines = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")
-    return _split(lines, max(",;\t|", key=score))
+    return _split(lines, max(",;\t|", key=score), strict_quotes)
 
 
-def _split(lines: Iterable[str], delimiter: str) -> Rows:
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+def _split(lines: Iterable[str], delimiter: str, strict: bool) -> Rows:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:

@@ -20,11 +20,12 @@ from pydantic import TypeAdapter, ValidationError
 from ...errors import InputError
 from ...stimuli.quantities import explain
 from .missing import are_missing, is_missing
-from .rows import MAX_TABLE_MB, Sheet, column_name, count_rows
+from .rows import MAX_TABLE_MB, EmptyTableError, Sheet, column_name, count_rows
 from .text import read_bytes
 
 __all__ = [
     "MAX_TABLE_MB",
+    "EmptyTableError",
     "Table",
     "column_name",
     "count_rows",
@@ -170,14 +171,16 @@ class Table:
         return {m[1] for m in matches if m and not _GROUPED[m[1]].fullmatch(m[0])}
 
 
-def read_table(source: Path | str | pd.DataFrame, known: Collection[str]) -> Table:
+def read_table(
+    source: Path | str | pd.DataFrame, known: Collection[str], strict_quotes: bool = True
+) -> Table:
     """Read CSV, TSV, xlsx or a DataFrame. The header is the row that names most of `known`."""
     if isinstance(source, pd.DataFrame):
         named_index = any(name and name not in source.columns for name in source.index.names)
         name, content = "the DataFrame", source.to_csv(index=named_index).encode()
     else:
         name, content = str(source), read_bytes(Path(source), MAX_TABLE_MB)
-    sheet = Sheet(name, content, known)
+    sheet = Sheet(name, content, known, strict_quotes)
     cells = _packed(sheet.columns, sheet.rows())
     return Table(name, cells, hashlib.sha256(content).hexdigest(), sheet.notes)
 

@@ -4,6 +4,7 @@ import hashlib
 import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -61,6 +62,8 @@ class Data:
     source, sha256, simulated, settings
         The sources' names, a hash of their content, whether the listeners are simulated, and the
         options of the reading.
+    paths
+        The files and folders that were read, so that no result is written over them.
     """
 
     trials: pd.DataFrame
@@ -75,6 +78,7 @@ class Data:
     sha256: str = ""
     simulated: bool = False
     settings: Mapping[str, Any] = field(default_factory=dict)
+    paths: tuple[Path, ...] = ()
 
     def __post_init__(self) -> None:
         trials = self.trials

@@ -81,7 +81,10 @@ def read(
     if len(sources) == 1 and isinstance(sources[0], Data):
         return joined
     settings = {"answers": coding, "soa_s": soa_s, "distinct": distinct, "pilots": pilots}
-    return replace(joined, settings=settings, notes=tuple(dict.fromkeys(joined.notes)))
+    paths = [Path(each).absolute() for each in sources if isinstance(each, str | os.PathLike)]
+    paths += [path for each in sources if isinstance(each, Data) for path in each.paths]
+    notes = tuple(dict.fromkeys(joined.notes))
+    return replace(joined, settings=settings, notes=notes, paths=tuple(paths))
 
 
 def _names(sources: Sequence[Source]) -> list[str]:

@@ -9,9 +9,8 @@ from sittings import assert_valid_bids, edited, events
 
 from unbraid.analysis.behaviour.detection import sensitivity
 from unbraid.analysis.behaviour.summary import analyse
-from unbraid.data.trials.responses import read_responses
 from unbraid.experiments.run import run
-from unbraid.stimuli.tasks import ORDER, STREAM_REPORT
+from unbraid.stimuli.tasks import TASKS
 
 QUICK = {"practice_trials": 0, "catch_trials": 0}
 
@@ -65,7 +64,7 @@ def test_guessers_score_near_zero_and_intervals_cover_the_truth():
         assert ((own.lower < truth) & (truth < own.upper)).mean() == pytest.approx(0.9, abs=0.045)
 
 
-def test_every_measure_matches_the_events_files(unbraid, tmp_path):
+def test_every_measure_matches_the_events_files(command, tmp_path):
     root = tmp_path / "<b>data"
     short = {"n_cycles": 4, "fade_in_cycles": 1, "fade_out_cycles": 1}
     for paradigm, stimulus in {
@@ -76,7 +75,7 @@ def test_every_measure_matches_the_events_files(unbraid, tmp_path):
         "bregman-1978-adjust": {"n_tones": [4, 16], "n_speeds": 8},
     }.items():
         run(edited(tmp_path, paradigm, 8, stimulus, QUICK), "007", root, simulate=True)
-    unbraid("analyse", root, "-o", tmp_path / "out")
+    command("analyse", root, "-o", tmp_path / "out")
     rows = dict(list(events(root).groupby("trial_type")))
 
     def result(name):
@@ -104,5 +103,5 @@ def test_every_measure_matches_the_events_files(unbraid, tmp_path):
 
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "not people" in page and "<b>data" not in page and page.count("<img") == 5
-    assert read_responses(root).tasks == {STREAM_REPORT, ORDER}
+    assert analyse(root).data.tasks == sorted(TASKS)
     assert_valid_bids(root)

@@ -1,0 +1,104 @@
+"""What `analyse` asks of a task, and the summary of any choice among answers."""
+
+from abc import ABC, abstractmethod
+from typing import NamedTuple
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ....data.bids import task_label
+from ....data.trials import Data
+from ....stimuli.tasks import Task
+from .. import figures
+from ..detection import share_interval
+
+
+class Shown(NamedTuple):
+    """A column of the report's table of listeners, with the columns of its interval."""
+
+    heading: str
+    column: str
+    lower: str = "lower"
+    upper: str = "upper"
+
+
+class Rise(NamedTuple):
+    """Among trials alike in `within`, any listener's score rises with `along` or stays level."""
+
+    along: pd.Series
+    within: list[str]
+
+
+class TaskSummary(ABC):
+    """A task's measure. Every `data` here holds that task's trials only.
+
+    Attributes
+    ----------
+    name
+        The stem of its files.
+    title, caption
+        For its part of the report.
+    columns
+        The measure's own columns.
+    shown
+        Those in the report's tables. The first is the one that is drawn.
+    """
+
+    task: Task
+    name: str
+    title: str
+    caption: str
+    columns: tuple[str, ...]
+    shown: tuple[Shown, ...]
+    digits = 2
+    is_tabled = True
+    # Condition columns that the measure is computed across.
+    spans: tuple[str, ...] = ()
+
+    @abstractmethod
+    def measure(self, data: Data, cells: pd.Series) -> pd.DataFrame:
+        """`columns`, indexed by cell. `cells` numbers each trial's listener and condition."""
+
+    def scores(self, data: Data) -> dict[str, pd.Series]:
+        """Each trial's outcome between 0 and 1, under words for it, for the checks of the data."""
+        answers = self.task.answers
+        return {
+            f"the share of “{answer}”": (data.trials.response == answer).astype(float)
+            for answer in (answers[1:] if len(answers) == 2 else answers)
+        }
+
+    def rise(self, data: Data) -> Rise | None:
+        """What the last of `scores` rises with. Where it falls instead, answers look reversed."""
+        return None
+
+    def cautions(self, table: pd.DataFrame) -> list[str]:
+        return []
+
+    def figure(self, table: pd.DataFrame, varying: list[str], ax: Axes | None) -> Figure | None:
+        """Draw one study's `table`. `varying` names the columns that tell its conditions apart."""
+        return figures.bars(table, varying, self.shown[0].column, self.shown[0].heading, ax)
+
+
+class Choices(TaskSummary):
+    """The share of each answer but the first, with a Jeffreys interval for the last."""
+
+    caption = "Mean over listeners. Bands are standard errors; bars carry standard deviations."
+
+    def __init__(self, task: Task) -> None:
+        self.task, self.name, self.title = task, f"choices-{task_label(task)}", task.capitalize()
+        self._counted = {task_label(answer).lower(): answer for answer in task.answers[1:]}
+        own = [f"{kind}_{word}" for kind in ("n", "share") for word in self._counted]
+        self.columns = "n_trials", *own, "lower", "upper"
+        self.shown = (Shown(f"Share of “{task.answers[-1]}”", own[-1]),)
+
+    def measure(self, data: Data, cells: pd.Series) -> pd.DataFrame:
+        n, said = data.trials.n_trials, data.trials.response
+        counts = {f"n_{word}": n * (said == answer) for word, answer in self._counted.items()}
+        table = pd.DataFrame({"n_trials": n, **counts}).groupby(cells).sum()
+        lower, upper = share_interval(table.iloc[:, -1].to_numpy(), table.n_trials.to_numpy())
+        shares = {f"share_{word}": table[f"n_{word}"] / table.n_trials for word in self._counted}
+        return table.assign(**shares, lower=lower, upper=upper)
+
+    def figure(self, table: pd.DataFrame, varying: list[str], ax: Axes | None) -> Figure | None:
+        return figures.shares(table, varying, self.shown[0].column, self.shown[0].heading, ax)
