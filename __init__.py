@@ -16,6 +16,7 @@ _HOMES = {
     # Running participants
     "run": "experiments.run",
     # Datasets
+    "import_files": "experiments.importing",
     # Reading and summarising
     "read": "data.trials",
     "Data": "data.trials",

@@ -4,7 +4,7 @@ import itertools
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -121,7 +121,7 @@ class Fit:
                 xr.Dataset({"n_yes": (list(coords), values)}, coords)
             )
         tree.attrs = {
-            "provenance": json.dumps(asdict(self.provenance)),
+            "provenance": json.dumps(self.provenance.as_record()),
             "converged": int(self.converged),
             "simulated": int(self.responses.simulated),
         }

@@ -65,7 +65,7 @@ def predict(
     provenance = Provenance("predict", asdict(model), seed, sha256)
     with result_folder(folder, provenance) as scratch:
         content = {
-            **asdict(provenance),
+            **provenance.as_record(),
             "method": posterior.method,
             "error": posterior.error,
             "n_inaudible": n_inaudible,

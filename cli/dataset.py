@@ -6,16 +6,13 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from ..errors import InputError
-from . import options
-
 app = typer.Typer()
 
 
 @app.command("import")
 def import_(
-    files: Annotated[list[Path], Argument(metavar="FILES...", help="PsychoPy's CSV or TSV files.")],
-    out: options.Out,
+    files: Annotated[list[Path], Argument(metavar="FILES...", help="CSV, TSV or xlsx files.")],
+    out: Annotated[Path, Option("--out", "-o", metavar="DATASET", help="It is made if it is new.")],
     column: Annotated[
         list[str] | None,
         Option(metavar="NAME=COLUMN", help="Where a value is, such as response=key_resp.keys."),
@@ -25,7 +22,7 @@ def import_(
         Option(metavar="NAME=VALUE", help="A value that the files lack, such as soa_s=0.1."),
     ] = None,
     answers: Annotated[
-        str, Option(metavar="CODING", help="What the keys meant, such as f=same,j=different.")
+        str, Option(metavar="CODING", help="What the keys meant, such as f=one,j=two,k=missed.")
     ] = "",
     study: Annotated[
         str | None,
@@ -36,26 +33,47 @@ def import_(
             "Default: three-stream if there is a column `different`, and otherwise galloping.",
         ),
     ] = None,
+    where: Annotated[
+        list[str] | None,
+        Option(metavar="COLUMN=VALUE", help="Keep only such rows. COLUMN!=VALUE leaves them out."),
+    ] = None,
+    recode: Annotated[
+        list[str] | None,
+        Option(metavar="NAME:OLD=NEW,...", help="Translate values, as in different:f=0,j=1."),
+    ] = None,
+    loop: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A loop of Builder's that holds main trials.")
+    ] = None,
+    time_unit: Annotated[
+        str | None, Option(metavar="s|ms", help="Of answers and presses. Default: by their size.")
+    ] = None,
+    distinct: Annotated[
+        bool, Option("--distinct", help="Equal ids in different files are different people.")
+    ] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Import again the launches that the dataset has.")
+    ] = False,
+    readmit: Annotated[
+        list[str] | None, Option(metavar="ID", help="Import a participant who was removed.")
+    ] = None,
 ) -> None:
-    """Make a dataset from files written by PsychoPy Builder or by other scripts."""
-    from ..data.trials.answers import parse_coding
+    """Add files from PsychoPy, jsPsych, Gorilla, OpenSesame or E-Prime to a dataset."""
     from ..experiments.importing import import_files
 
-    columns, values = _pairs("--column", column), _pairs("--value", value)
-    imported = import_files(files, out, columns, values, parse_coding(answers), study)
-    for note in imported.notes:
-        print(note)
     print(
-        f"Imported {imported.n_trials} trial(s) of {imported.n_participants} participant(s) "
-        f"into {out}."
+        import_files(
+            files,
+            out,
+            column,
+            value,
+            answers,
+            study,
+            where=where,
+            recode=recode,
+            loops=loop,
+            time_unit=time_unit,
+            distinct=distinct,
+            replace=replace,
+            readmit=readmit or (),
+        )
     )
-
-
-def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
-    pairs = {}
-    for pair in given or []:
-        name, _, text = (part.strip() for part in pair.partition("="))
-        if not (name and text) or name.lower() in pairs:
-            raise InputError(f"{option} is '{pair}', but should be NAME=..., once for each name.")
-        pairs[name.lower()] = text
-    return pairs

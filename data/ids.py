@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from ..errors import InputError
 from .io.missing import is_missing
@@ -23,6 +24,7 @@ def participant_id(text: str) -> str:
     return without_decimals(text)
 
 
+@lru_cache(maxsize=65_536)
 def id_key(label: str) -> str:
     """What is left of an id without letter case, punctuation, leading zeros and BIDS's prefix.
 

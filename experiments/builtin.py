@@ -4,7 +4,7 @@ import logging
 from importlib.resources import files
 from pathlib import Path
 
-from ..data.bids.dataset import study_copy
+from ..data.bids.names import study_copy
 from ..data.study import Study, parse_study, read_study
 from ..errors import InputError, suggestion
 

@@ -1,122 +1,153 @@
-"""Making a dataset from files that PsychoPy Builder or other scripts wrote."""
+"""Adding files that PsychoPy Builder or other programs wrote to a dataset."""
 
-import hashlib
-import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import glob
+import os
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
-from ..data import bids
 from ..data.bids.dataset import Dataset
+from ..data.bids.names import some
+from ..data.bids.records import Phase
+from ..data.importers.adding import Addition
+from ..data.importers.batch import read_batch, read_files
 from ..data.importers.mapping import ColumnMapping
-from ..data.importers.psychopy import Block, read_psychopy, without_duplicates
-from ..data.io.results import Provenance, check_folder, result_folder
-from ..data.io.tables import count_rows
+from ..data.importers.options import Given, ImportOptions
 from ..data.study import Study
-from ..errors import InputError, located
-from ..parallel import track
+from ..errors import InputError
 from .builtin import load_study
 
 
 @dataclass(frozen=True)
 class Imported:
-    """`notes` lists the rows left out, and the values that were assumed."""
+    """What an import added.
 
+    Attributes
+    ----------
+    n_participants, n_trials
+        Of the launches that were written. Only main trials count.
+    n_already_there, n_aborted
+        The launches that were skipped, as the dataset has them or as they hold no main trial.
+    notes
+        The rows that were left out, and the values that were assumed.
+    """
+
+    folder: Path
     n_participants: int
     n_trials: int
+    n_already_there: int
+    n_aborted: int
     notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        counts = f"{self.n_trials} trial(s) of {self.n_participants} participant(s)"
+        return "\n".join([*self.notes, f"Imported {counts} into {self.folder}."])
 
 
 def import_files(
-    files: Sequence[Path | str],
+    files: Iterable[Path | str] | Path | str,
     folder: Path | str,
-    columns: Mapping[str, str] | None = None,
-    values: Mapping[str, str] | None = None,
-    coding: Mapping[str, str] | None = None,
+    columns: Given = None,
+    values: Given = None,
+    answers: Mapping[Any, str] | str | None = None,
     study: Study | Path | str | None = None,
+    *,
+    where: Given = None,
+    recode: Given = None,
+    loops: Iterable[str] | str | None = None,
+    time_unit: str | None = None,
+    distinct: bool = False,
+    replace: bool = False,
+    readmit: Iterable[str] | str = (),
 ) -> Imported:
-    """Write a dataset with a run for each launch of the experiment.
+    """Add a run to the dataset for each launch of the experiment that it does not have yet.
 
-    `columns` says where a value is, as in ``{"response": "key_resp.keys"}``. `values` gives those
-    that the files lack. `coding` says what the keys meant, as in ``{"f": "same"}``.
+    Options that take a mapping also take the text of the command line, as in ``"soa_s=0.1"``.
+
+    Parameters
+    ----------
+    files
+        CSV, TSV or xlsx files, or patterns such as ``"data/*.csv"``.
+    folder
+        The dataset, which is made if it is new.
+    columns
+        Where a value is, as in ``{"response": "key_resp.keys"}``.
+    values
+        Values that the files lack, as in ``{"soa_s": 0.1}``.
+    answers
+        What the keys meant, as in ``{"f": "one", "j": "two", "k": "missed"}``.
+    study
+        Gives the paradigm, and the values that its conditions share. The default is three-stream
+        if there is a column `different`, and otherwise galloping.
+    where
+        The rows to keep, as in ``{"part": "answer"}``, ``{"block": [1, 2]}`` or ``"part!=demo"``.
+    recode
+        Values to translate, as in ``{"different": {"f": 0, "j": 1}}``.
+    loops
+        Builder's loops that hold the main trials.
+    time_unit
+        "s" or "ms", for the times of answers and presses. The default is to tell by their size.
+    distinct
+        Whether equal ids in different files are different people. Later ones become 7b, 7c...
+    replace
+        Whether launches that the dataset already has are imported again.
+    readmit
+        Participants to import although they were removed from the dataset.
+
+    Returns
+    -------
+    Imported
+        The counts and notes. If anything is refused, the dataset is left as it was.
+
+    Examples
+    --------
+    >>> import_files("data/*.csv", "study", {"response": "key_resp.keys"},
+    ...              answers="f=one,j=two")  # doctest: +SKIP
+    Imported 630 trial(s) of 2 participant(s) into study.
     """
-    columns, values, coding = dict(columns or {}), dict(values or {}), dict(coding or {})
-    check_folder(Path(folder), "import")
-    known = ColumnMapping.known_columns(columns)
-    read = [read_psychopy(Path(file), known) for file in track(files, "Reading")]
+    options = ImportOptions.checked(columns, values, answers, where, recode, loops, time_unit)
+    tables, empty = read_files(_paths(files), options)
+    if not tables:
+        raise InputError(f"no file holds a trial: there are no rows in {some(empty)}.")
     if study is None:
-        is_order = "different" in columns or any("different" in table for table, _ in read)
-        study = "three-stream" if is_order else "galloping"
-    study = load_study(study)
-    mapping = ColumnMapping(study, columns, values, coding)
+        is_given = "different" in {*options.columns, *options.values}
+        compares = is_given or any("different" in table for table, _ in tables)
+        study = "three-stream" if compares else "galloping"
+    mapping = ColumnMapping(study := load_study(study), options)
+    batch = read_batch(tables, mapping, distinct)
 
-    notes: list[str] = []
-    blocks = []
-    for table, header in read:
-        notes += table.notes
-        is_trial = mapping.is_trial(table)
-        if not is_trial.all():
-            rows = count_rows(is_trial.index[~is_trial].tolist())
-            notes.append(f"{table.source}: skipped {rows}: not trials.")
-        trials = table.where(is_trial)
-        who = mapping.identities(trials).assign(header=header)
-        for (participant, session, date, _), own in who.groupby(list(who), sort=False):
-            part = trials.where(trials.cells.index.isin(own.index))
-            blocks.append(Block(part, participant, session, date))
-    blocks = without_duplicates(blocks, notes)
-    participants = _labels({block.participant for block in blocks}, "participant", notes)
-    sessions = _labels({block.session for block in blocks} - {""}, "session", notes)
+    dataset = Dataset(Path(folder), batch.simulated)
+    dataset.check()
+    readmitted = [readmit] if isinstance(readmit, str) else list(readmit)
+    with dataset.changing() as change:
+        addition = Addition(dataset, study, distinct, replace, readmitted)
+        addition.plan(batch.launches)
+        addition.write(change, mapping.tones)
 
-    settings = {"study": study.name, "columns": columns, "values": values, "answers": coding}
-    sha256 = hashlib.sha256("".join(table.sha256 for table, _ in read).encode()).hexdigest()
-    runs: Counter[str] = Counter()
-    with result_folder(folder, Provenance("import", settings, None, sha256)) as root:
-        dataset = Dataset(root, simulated=False, sync=False)
-        for block in track(blocks, "Importing"):
-            participant = participants[block.participant]
-            dataset.admit(participant, study.name)
-            stem = bids.sitting_stem(participant, sessions.get(block.session), study.name)
-            runs[stem] += 1
-            assumed = mapping.assumed(block.table)
-            listed = ", ".join(f"{name} = {value}" for name, value in assumed.items())
-            notes += [f"Assumed from the study '{study.name}': {listed}."] if assumed else []
-            rows_out = mapping.events(block.table, root)
-            _events_file(root, stem, runs[stem], study, block, assumed).write(rows_out, "finished")
-    n_trials = sum(len(block.table.cells) for block in blocks)
-    return Imported(len(participants), n_trials, tuple(dict.fromkeys(notes)))
-
-
-def _events_file(
-    root: Path, stem: str, run: int, study: Study, block: Block, assumed: Mapping[str, Any]
-) -> bids.EventsFile:
-    source = {"File": Path(block.table.source).name, "SHA256": block.table.sha256}
-    about = {
-        "Study": study.name,
-        "ConditionColumns": study.condition_columns,
-        "Simulated": False,
-        "Imported": source | {"Date": block.date, "Assumed": assumed},
-        "Note": "The tone tables were rebuilt from the parameters, and not recorded.",
-    }
-    columns = [*bids.event_columns(study.task, study.condition_columns), "source_line"]
-    return bids.EventsFile(bids.events_path(root, stem, run), columns, about)
-
-
-def _labels(ids: set[str], what: str, notes: list[str]) -> dict[str, str]:
-    """BIDS allows only letters and digits, so marks such as _ are dropped, if that is safe."""
-    labels = {}
-    for text in sorted(ids):
-        with located("in the files"):
-            labels[text] = bids.checked_label(re.sub(r"^(sub|ses)-|[\W_]", "", text), what)
-        if labels[text] != text:
-            notes.append(f"The {what} '{text}' became '{labels[text]}'.")
-    folded = pd.Series(labels, dtype=str).str.lower()
-    if len(twins := folded[folded.duplicated(keep=False)].sort_values().index):
-        raise InputError(
-            f"the {what} ids '{twins[0]}' and '{twins[1]}' differ only in case or punctuation. "
-            "Spell them alike if they are one, or rename one."
+    notes = [*batch.notes, *addition.notes]
+    if aborted := [*empty, *batch.aborted]:
+        notes.append(
+            f"Skipped {len(aborted):,} aborted launch(es) with no trials: {some(aborted)}."
         )
-    return labels
+    if addition.n_already_there:
+        notes.append(f"Skipped {addition.n_already_there:,} launch(es) already in the dataset.")
+    return Imported(
+        dataset.root,
+        len({launch.participant for launch in addition.new}),
+        sum(row["phase"] == Phase.MAIN for launch in addition.new for row in launch.rows),
+        addition.n_already_there,
+        len(aborted),
+        tuple(dict.fromkeys(notes)),
+    )
+
+
+def _paths(files: Iterable[Path | str] | Path | str) -> list[Path]:
+    """Patterns are expanded here, since Python and the shells of Windows leave them as they are."""
+    paths = []
+    for each in [files] if isinstance(files, str | os.PathLike) else files:
+        found = [] if Path(each).exists() else sorted(glob.glob(str(each)))  # noqa: PTH207
+        paths += map(Path, found or [each])
+    if not paths:
+        raise InputError("there is nothing to import. Give at least one file.")
+    return paths

@@ -45,7 +45,8 @@ def easy_case(study: Study, second: bool) -> tuple[Paradigm, str]:
 class Schedule:
     def __init__(self, study: Study, sitting: Sitting) -> None:
         self._study, settings = study, study.sitting
-        self._seed = derived_seed(sitting.seed, sitting.participant, sitting.session, study.name)
+        who = sitting.began_as or sitting.participant
+        self._seed = derived_seed(sitting.seed, who, sitting.session, study.name)
         self._presentation = presentation_of(study.task)
         self._procedure = self._presentation.procedure(study, self._seed)
         self.finished: dict[Phase, list[TrialRecord]] = {phase: [] for phase in Phase}

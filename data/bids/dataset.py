@@ -1,109 +1,114 @@
 """The files that a dataset's participants share. Several sittings may run at once."""
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock, Timeout
 
-from ...errors import InputError, located
-from ..io.durable import replacing, write_whole
-from ..io.results import write_json
-from ..io.text import decode
+from ...errors import InputError
+from ..ids import id_key, refuse_lookalikes
+from ..io.durable import clear_drafts, write_whole
+from ..io.results import check_is_folder, clear_scratch, json_bytes
 from ..study import Study, read_study
-from . import DATASET_FORMAT, task_label
+from .change import STAGE, Change, changing, settle
+from .events import catch_up, sittings_behind
+from .names import (
+    DATASET_FORMAT,
+    LOCKS,
+    MARK,
+    PARTICIPANTS,
+    TRUTH,
+    entity,
+    known_ids,
+    names_in,
+    study_copy,
+    task_label,
+)
+from .participants import list_everyone, listed_ids
+from .recorded import RecordedSitting
+from .runs import events_files, read_sidecar
 
-MARK = "sourcedata/unbraid.json"
-
-
-def study_copy(root: Path, study_name: str) -> Path:
-    """Where a dataset keeps the study file that its first participant was run with."""
-    return root / "sourcedata/studies" / f"{task_label(study_name).lower()}.toml"
+# Long enough for another booth to finish bringing this participant's files up to date.
+LOCK_WAIT_S = 1.0
+# What a file manager leaves in a folder that is otherwise empty.
+_LITTER = {"desktop.ini", "Thumbs.db"}
 
 
 @dataclass(frozen=True)
 class Dataset:
-    """`sync` is off only where a power cut could lose nothing that cannot be made again."""
+    """A dataset that is being written to.
+
+    `sync` is off only where a power cut could lose nothing that cannot be made again.
+    """
 
     root: Path
     simulated: bool
     sync: bool = True
 
+    @classmethod
+    def existing(cls, folder: Path | str) -> Self:
+        """The dataset in `folder`, of whichever kind it is."""
+        if not (root := Path(folder)).is_dir():
+            cause = "is a file" if root.exists() else "does not exist"
+            raise InputError(f"{root} {cause}. Give a dataset's folder.")
+        if (simulated := read_mark(root)) is None:
+            raise InputError(f"{root} is not an unbraid dataset: it has no {MARK}, and no runs.")
+        return cls(root, simulated)
+
     def check(self) -> None:
         """Refuse a folder that holds something else, or the other kind of participant."""
-        if self.root.exists() and not self.root.is_dir():
-            raise InputError(f"{self.root} is a file. Give a folder for the dataset.")
+        check_is_folder(self.root)
         # Listed first: a dataset being made elsewhere gets its mark before anything else.
-        entries = [path.name for path in self.root.glob("[!.]*") if path.name != "sourcedata"]
-        if not (self.root / MARK).exists():
-            if entries:
+        entries = {name for name in names_in(self.root) if name[0] != "."}
+        if (simulated := read_mark(self.root)) is None:
+            if strangers := entries - _LITTER - {"sourcedata"}:
                 raise InputError(
-                    f"{self.root} holds {min(entries)} and is not an unbraid dataset. "
+                    f"{self.root} holds {min(strangers)} and is not an unbraid dataset. "
                     "Give a new or empty folder."
                 )
-            return
-        try:
-            mark = json.loads((self.root / MARK).read_bytes())
-            newer, simulated = mark["format"] > DATASET_FORMAT, mark["simulated"]
-        except (ValueError, KeyError, TypeError):
-            raise InputError(f"{self.root / MARK} is damaged. Restore it from a backup.") from None
-        if newer:
-            raise InputError(f"{self.root} is from a newer unbraid. Upgrade to add to it.")
-        if simulated != self.simulated:
+        elif simulated != self.simulated:
             raise InputError(
                 f"{self.root} holds {'simulated listeners' if simulated else 'real participants'}, "
                 "and the two kinds never share a dataset. Give another folder."
             )
 
-    @contextmanager
-    def reserved_for(self, participant: str) -> Iterator[None]:
-        """Keep other processes off this participant. The system frees the lock after a kill."""
-        lock = self._lock(f"sub-{participant.lower()}")
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise InputError(
-                f"participant {participant} is being run by another process. Close that one first."
-            ) from None
-        try:
-            yield
-        finally:
-            lock.release()
-
-    def shared_lock(self) -> FileLock:
-        return self._lock("dataset")
-
     def check_study(self, study: Study) -> None:
+        """Refuse a study that differs from the dataset's study of that name."""
         copy = study_copy(self.root, study.name)
         if not copy.exists() or copy.read_bytes() == study.text.encode():
             return
-        if read_study(copy).sha256 != study.sha256:
+        check_same_name(study.name, (begun := read_study(copy)).name)
+        if begun.sha256 != study.sha256:
             raise InputError(
                 f"the study '{study.name}' has changed since this dataset began. Go on with the "
                 f"copy in {copy}, or give the changed study another name."
             )
 
-    def check_participant(self, participant: str) -> None:
-        for known in self._participants()[1]:
-            if known != f"sub-{participant}" and known.lower() == f"sub-{participant.lower()}":
-                raise InputError(
-                    f"{self.root} already has {known}, which differs from '{participant}' only in "
-                    "letter case. Spell them alike if they are one listener, or choose another id."
-                )
+    def check_ids(self, participant: str, session: str | None) -> None:
+        """Refuse a new id that looks like one that the dataset has."""
+        check_unlike(participant, known_ids(self.root) | set(listed_ids(self.root)))
+        self.check_session(participant, session)
+
+    def check_session(self, participant: str, session: str | None) -> None:
+        if session:
+            folders = names_in(self.root / f"sub-{participant}")
+            sessions = [name[4:] for name in folders if name.startswith("ses-")]
+            check_unlike(session, sessions, "session")
 
     def admit(self, participant: str, name: str) -> None:
         """Make the dataset if it is new, and list the participant. Users' columns are kept."""
         with self.shared_lock():
             self.check()
-            self._describe(name)
-            lines, known = self._participants()
-            if f"sub-{participant}" not in known:
-                blanks = ["n/a"] * lines[0].count("\t")
-                lines.append("\t".join([f"sub-{participant}", *blanks]))
-                self._write("participants.tsv", "\n".join(lines) + "\n")
+            self.clear_leftovers()
+            for relative, content in self.missing_documents(name).items():
+                write_whole(self.root / relative, content, self.sync)
+            list_everyone(self.root, self.sync, [participant])
 
     def enrol(self, participant: str, study: Study) -> int:
         """Fix the study, and return the participant's place among those who began it, from 0."""
@@ -119,45 +124,146 @@ class Dataset:
                 write_whole(roll, "\n".join([*enrolled, ""]).encode(), self.sync)
         return enrolled.index(participant)
 
-    def _participants(self) -> tuple[list[str], list[str]]:
-        """The lines of participants.tsv as they stand, and the ids in them."""
-        path = self.root / "participants.tsv"
-        if not path.exists():
-            return ["participant_id"], []
-        with located(path):
-            lines = [line for line in decode(path.read_bytes()).splitlines() if line.strip()]
-            first, *ids = [line.split("\t")[0].strip(' "') for line in lines or [""]]
-            if first != "participant_id":
-                raise InputError("it must be tab-separated, and begin with participant_id.")
-        return lines, ids
+    def catch_up(self) -> None:
+        """Bring up to date the files that were open in another program when they were due."""
+        for stem in sittings_behind(self.root):
+            # A sitting in progress sees to its own files, and `audit` reports a damaged journal.
+            with suppress(InputError), self.reserved_for(str(entity(stem, "sub")), wait_s=0):
+                catch_up(
+                    self.root, RecordedSitting.read(self.root, stem, self.simulated), self.sync
+                )
 
-    def _describe(self, name: str) -> None:
+    def missing_documents(self, name: str) -> dict[str, bytes]:
+        """The files that describe the dataset and are not there yet, the mark first."""
         who = "Simulated listeners, not people," if self.simulated else "Listeners"
+        description = {
+            "Name": f"{name} (simulated listeners)" if self.simulated else name,
+            "BIDSVersion": "1.10.0",
+            "DatasetType": "raw",
+            "GeneratedBy": [{"Name": "unbraid", "Version": _version()}],
+        }
         documents = {
-            MARK: {"format": DATASET_FORMAT, "simulated": self.simulated},
-            "dataset_description.json": {
-                "Name": f"{name} (simulated listeners)" if self.simulated else name,
-                "BIDSVersion": "1.10.0",
-                "DatasetType": "raw",
-                "GeneratedBy": [{"Name": "unbraid", "Version": version("unbraid")}],
-            },
+            MARK: json_bytes({"format": DATASET_FORMAT, "simulated": self.simulated}),
+            "dataset_description.json": json_bytes(description),
+            ".bidsignore": f"{TRUTH}\nprovenance.json\n".encode(),
         }
-        for relative, content in documents.items():
-            if not (self.root / relative).exists():
-                with replacing(self.root / relative, self.sync) as draft:
-                    write_json(content, draft)
-        texts = {
-            "README": f"{who} in auditory streaming studies, beginning with '{name}'.\n"
-            "Each events file has one row a trial. The tones played are in sourcedata/tones.\n",
-            ".bidsignore": "truth.csv\nprovenance.json\n",
-        }
-        for relative, text in texts.items():
-            if not any(self.root.glob(f"{relative}*")):
-                self._write(relative, text)
+        if not any(each.startswith("README") for each in names_in(self.root)):
+            documents["README"] = (
+                f"{who} in auditory streaming studies, beginning with '{name}'.\n"
+                "Each events file has one row a trial. The tones played are in sourcedata/tones.\n"
+            ).encode()
+        return {path: text for path, text in documents.items() if not (self.root / path).exists()}
 
-    def _write(self, relative: str, text: str) -> None:
-        write_whole(self.root / relative, text.encode(), self.sync)
+    def clear_leftovers(self) -> None:
+        """Finish or delete what a killed command left. The caller holds the shared lock."""
+        settle(self.root)
+        if any(name[0] == "." and name != ".bidsignore" for name in names_in(self.root)):
+            clear_scratch(self.root)
+            for name in PARTICIPANTS, TRUTH:
+                clear_drafts(self.root, name)
 
-    def _lock(self, name: str) -> FileLock:
-        (self.root / "sourcedata/locks").mkdir(parents=True, exist_ok=True)
-        return FileLock(self.root / "sourcedata/locks" / f"{name}.lock")
+    def finish_change(self) -> None:
+        """Settle a change that was cut off, so that the files can be believed."""
+        if (self.root / STAGE).exists():
+            with self.shared_lock():
+                settle(self.root)
+
+    @contextmanager
+    def changing(self) -> Iterator[Change]:
+        """Yield a change that is made if the block succeeds. Otherwise nothing is left of it."""
+        lock = self._lock_path("dataset")
+        new = [path for path in (lock, *lock.parents) if not path.exists()]
+        try:
+            with self.shared_lock():
+                self.check()
+                with changing(self.root) as change:
+                    yield change
+                self.clear_leftovers()
+                list_everyone(self.root, self.sync)
+                self.catch_up()
+        except BaseException:
+            with suppress(OSError):
+                for path in new:
+                    path.rmdir() if path.is_dir() else path.unlink(missing_ok=True)
+            raise
+
+    @contextmanager
+    def reserved_for(self, participant: str, wait_s: float = LOCK_WAIT_S) -> Iterator[None]:
+        """Keep other processes off this participant. The system frees the lock after a kill."""
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self._lock(f"sub-{participant}").acquire(timeout=wait_s))
+            except Timeout:
+                raise InputError(
+                    f"participant {participant} is being run by another process. "
+                    "Close that one first."
+                ) from None
+            yield
+
+    def has_lock_file(self, participant: str) -> bool:
+        """False for a participant whom no process can be running."""
+        return self._lock_path(f"sub-{participant}").exists()
+
+    def check_idle(self, participants: Iterable[str]) -> None:
+        """Refuse if any of these participants is in a sitting.
+
+        Under the shared lock the answer holds, since no sitting can then begin.
+        """
+        for participant in filter(self.has_lock_file, participants):
+            with self.reserved_for(participant):
+                pass
+
+    def shared_lock(self) -> FileLock:
+        """The lock on the files that all participants share. One thread may take it again."""
+        return self._lock("dataset", is_singleton=True)
+
+    def _lock(self, name: str, is_singleton: bool = False) -> FileLock:
+        (self.root / LOCKS).mkdir(parents=True, exist_ok=True)
+        return FileLock(self._lock_path(name).absolute(), is_singleton=is_singleton)
+
+    def _lock_path(self, name: str) -> Path:
+        return self.root / LOCKS / f"{name.lower()}.lock"
+
+
+def read_mark(root: Path) -> bool | None:
+    """Whether the dataset is simulated, or None if `root` is not one."""
+    if not (root / MARK).exists():  # as in a copy that was shared without its sourcedata
+        for events in events_files(root):
+            with suppress(InputError):
+                return bool(read_sidecar(events)["Unbraid"]["Simulated"])
+        return None
+    try:
+        mark = json.loads((root / MARK).read_bytes())
+        is_newer, simulated = mark["format"] > DATASET_FORMAT, bool(mark["simulated"])
+    except (ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{root / MARK} is damaged. Delete it, and run `dataset repair`."
+        ) from None
+    if is_newer:
+        raise InputError(f"{root} is from a newer unbraid. Upgrade to use it.")
+    return simulated
+
+
+def check_unlike(label: str, known: Collection[str], what: str = "participant") -> None:
+    """Refuse a new id that looks like a known one, as 7 does like 007."""
+    if label not in known and (twins := [each for each in known if id_key(each) == id_key(label)]):
+        mend = f"The dataset has '{min(twins)}': give that if they are one, or else another id."
+        refuse_lookalikes([min(twins), label], what, mend)
+
+
+def check_same_name(study_name: str, known_name: str) -> None:
+    """Refuse a study whose files would be named like those of another."""
+    if (
+        study_name != known_name
+        and task_label(study_name).lower() == task_label(known_name).lower()
+    ):
+        raise InputError(
+            f"the studies '{study_name}' and '{known_name}' would both be task-"
+            f"{task_label(known_name)} in file names, which keep only the letters a to z and "
+            f"digits. Add some to the name '{study_name}', so that the two differ."
+        )
+
+
+@cache
+def _version() -> str:
+    return version("unbraid")

@@ -6,7 +6,7 @@ A line is a CRC-32 in hexadecimal, a space, and a JSON object. Lines are only ev
 import json
 import os
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,26 @@ type Entry = dict[str, Any]
 
 def read_journal(path: Path) -> list[Entry]:
     """Every whole entry. A torn last line is passed over, and any other damage is refused."""
+    return parse(read_bodies(path))
+
+
+def read_bodies(path: Path) -> list[bytes]:
+    """As `read_journal`, with each entry checked but left as JSON."""
     return _scan(path)[0]
+
+
+def parse(bodies: Iterable[bytes]) -> list[Entry]:
+    entries: list[Entry] = json.loads(b"[%s]" % b",".join(bodies))
+    return entries
+
+
+def as_body(entry: Mapping[str, Any]) -> bytes:
+    return json.dumps(entry, allow_nan=False, separators=(",", ":")).encode()
+
+
+def journal_text(bodies: Iterable[bytes]) -> bytes:
+    """A whole journal of these entries."""
+    return b"".join(map(_line, [as_body({"journal_format": JOURNAL_FORMAT}), *bodies]))
 
 
 class Journal:
@@ -30,16 +49,17 @@ class Journal:
         self.path, self._sync = path, sync
         self._checked = False
 
-    def append(self, entry: Mapping[str, Any]) -> None:
-        """When this returns, the entry is on the disk. If it raises, the journal is as it was."""
+    def append(self, entry: Mapping[str, Any]) -> bytes:
+        """Put the entry on the disk, and return its JSON. If this raises, nothing has changed."""
         if not self._checked:
             self._mend()
-        append_whole(self.path, _line(entry), self._sync)
+        append_whole(self.path, _line(body := as_body(entry)), self._sync)
+        return body
 
     def _mend(self) -> None:
         whole = _scan(self.path)[1] if self.path.exists() else b""
         if not whole:
-            write_whole(self.path, _line({"journal_format": JOURNAL_FORMAT}), self._sync)
+            write_whole(self.path, journal_text([]), self._sync)
         else:
             os.truncate(self.path, len(whole))
             if not whole.endswith(b"\n"):
@@ -47,25 +67,24 @@ class Journal:
         self._checked = True
 
 
-def _line(entry: Mapping[str, Any]) -> bytes:
-    body = json.dumps(entry, allow_nan=False, separators=(",", ":")).encode()
+def _line(body: bytes) -> bytes:
     return b"%08x %s\n" % (zlib.crc32(body), body)
 
 
-def _scan(path: Path) -> tuple[list[Entry], bytes]:
-    """The entries, and the bytes that hold them."""
+def _scan(path: Path) -> tuple[list[bytes], bytes]:
+    """The entries after the first line, and the bytes that hold all whole lines."""
     lines = path.read_bytes().splitlines(keepends=True)
-    entries = []
+    bodies = []
     for number, line in enumerate(lines, 1):
         check, _, body = line.rstrip(b"\r\n").partition(b" ")
         if body and check == b"%08x" % zlib.crc32(body):
-            entries.append(json.loads(body))
+            bodies.append(body)
         # A write cut short has no line end. After a power cut it may hold zeros instead.
         elif number < len(lines) or (line.endswith(b"\n") and b"\0" not in line):
             raise InputError(
                 f"{path}, line {number}: the journal was damaged or edited. Restore it from a "
                 "backup, or go on under a new --session."
             )
-    if entries and entries[0].get("journal_format") != JOURNAL_FORMAT:
+    if bodies and json.loads(bodies[0]).get("journal_format") != JOURNAL_FORMAT:
         raise InputError(f"{path}: it is from a newer unbraid, or has lost its first line.")
-    return entries[1:], b"".join(lines[: len(entries)])
+    return bodies[1:], b"".join(lines[: len(bodies)])

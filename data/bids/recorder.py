@@ -1,40 +1,53 @@
 """One participant's sitting in a dataset: its journal, and the events files that follow it."""
 
 import errno
+import logging
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
 from ...errors import InputError
 from ...stimuli.trials import Trial
-from .. import bids
-from ..io.durable import write_whole
-from ..study import Study
-from .dataset import Dataset
-from .journal import Entry, Journal, read_journal
-from .records import TrialRecord
+from ..io.durable import append_whole, clear_drafts, write_whole
+from ..study import HASH_VERSION, Study
+from .columns import RIG_COLUMNS, event_columns
+from .dataset import Dataset, check_same_name
+from .events import catch_up, mark_behind, update_events, update_sidecar, was_deleted
+from .journal import Entry, Journal
+from .names import checked_label, events_path, journal_path, sitting_stem
+from .participants import list_everyone
+from .recorded import RecordedRun, RecordedSitting
+from .records import TrialRecord, row_of
+from .rows import as_text
+from .tone_store import store_tones, trial_columns
 
 RESERVE_BYTES = 256 * 1024
 NO_ROOM = errno.ENOSPC, errno.EDQUOT
-RIG_COLUMNS = "dropouts", "late_s", "sound_sha256"
+
+log = logging.getLogger("unbraid")
 
 
 @dataclass(frozen=True)
 class Sitting:
-    """Who sits. A pilot is never resumed: each one is a new sitting."""
+    """Whose sitting it is. A pilot is never resumed: each one is a new sitting.
+
+    The recorder sets `began_as` for a participant who was renamed midway. It takes the place of
+    their id in the seed, so that their trials go on in the same order.
+    """
 
     participant: str
     session: str | None = None
     pilot: bool = False
     seed: int = 0
+    began_as: str | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "participant", bids.checked_label(self.participant, "participant"))
+        object.__setattr__(self, "participant", checked_label(self.participant, "participant"))
         if self.session is not None:
-            object.__setattr__(self, "session", bids.checked_label(str(self.session), "session"))
+            object.__setattr__(self, "session", checked_label(str(self.session), "session"))
 
 
 @contextmanager
@@ -42,6 +55,11 @@ def open_recorder(dataset: Dataset, study: Study, sitting: Sitting) -> Iterator[
     """Lock the participant, and refuse a sitting that may not go ahead."""
     dataset.check()
     try:
+        dataset.finish_change()
+        if (dataset.root / "sourcedata").exists() and not dataset.has_lock_file(
+            sitting.participant
+        ):
+            Recorder(dataset, study, sitting)  # so that a refusal leaves not even a lock file
         with dataset.reserved_for(sitting.participant):
             recorder = Recorder(dataset, study, sitting)
             try:
@@ -58,152 +76,198 @@ def open_recorder(dataset: Dataset, study: Study, sitting: Sitting) -> Iterator[
 
 
 class Recorder:
-    """`earlier` holds the trials of previous runs. Nothing new is written before `begin`."""
+    """Writes a sitting's trials. Nothing is written before `begin`.
+
+    The journal is the record. Any other file may be open in a spreadsheet, which on Windows locks
+    it: the sitting then goes on, and the file is brought up to date once it is free.
+
+    Attributes
+    ----------
+    earlier
+        The trials of previous runs.
+    run
+        The number of this run, from 1.
+    """
 
     def __init__(self, dataset: Dataset, study: Study, sitting: Sitting) -> None:
         self.dataset, self.study, self.sitting = dataset, study, sitting
         self._stem = self._choose_stem()
-        path = dataset.root / "sourcedata/journals" / f"{self._stem}.journal"
-        self._journal, self._reserve = Journal(path, dataset.sync), path.with_suffix(".reserve")
-        self._events: bids.EventsFile | None = None
-        self._has_rows = self._in_step = False
+        self._journal = Journal(journal_path(dataset.root, self._stem), dataset.sync)
+        self._reserve = self._journal.path.with_suffix(".reserve")
+        self._recorded = RecordedSitting.read(dataset.root, self._stem, dataset.simulated)
+        self._current: RecordedRun | None = None
+        # The events file's size when it last held every trial. None while it is behind.
+        self._size: int | None = None
+        self._is_behind = False
+        self.run = max(self._recorded.runs, default=0) + 1
+        self._refuse_conflicts()
+        self.sitting = replace(sitting, began_as=self._recorded.began_as)
+        self.earlier = [
+            TrialRecord.from_entry(entry["trial"])
+            for run in self._recorded.runs.values()
+            for entry in run.entries()
+        ]
 
-        entries = read_journal(path) if path.exists() else []
-        self._starts = {e["start"]["run"]: e["start"] for e in entries if "start" in e}
-        runs: dict[int, list[TrialRecord]] = {}
-        for entry in entries:
-            if "trial" in entry:
-                runs.setdefault(entry["run"], []).append(TrialRecord.from_entry(entry["trial"]))
-        self.earlier = [record for records in runs.values() for record in records]
-        self.run = len(runs) + 1
-        finished = any("finished" in entry for entry in entries)
-        self._restore_events(runs, finished)
-        self._refuse_conflicts(finished)
+    def begin(self, about: Mapping[str, Any], columns: Mapping[str, str] | None = None) -> bool:
+        """Start a run.
 
-    def begin(self, about: Mapping[str, Any]) -> bool:
-        """Start a run. Returns whether this participant's two answer keys are exchanged."""
-        study, sitting = self.study, self.sitting
-        self.dataset.admit(sitting.participant, study.name)
-        place = 0 if sitting.pilot else self.dataset.enrol(sitting.participant, study)
-        swapped = study.sitting.counterbalance_keys and place % 2 == 1
-        if self._starts:
-            swapped = self._starts[1]["keys_swapped"]
-        if self.dataset.sync:
+        Parameters
+        ----------
+        about
+            What the sidecar should say about the rig or the listener.
+        columns
+            Further columns of this run's events file, each with its description. `Outcome.extra`
+            fills them. A name that ends in a unit, such as `_s`, gives the sidecar that unit.
+
+        Returns
+        -------
+        bool
+            Whether this participant's two answer keys are exchanged.
+        """
+        dataset, study, sitting, starts = (
+            self.dataset,
+            self.study,
+            self.sitting,
+            self._recorded.starts,
+        )
+        with dataset.shared_lock():
+            if RecordedSitting.read(dataset.root, self._stem, dataset.simulated).starts != starts:
+                raise InputError("another command has just changed this sitting. Start it again.")
+            dataset.admit(sitting.participant, study.name)
+            place = 0 if sitting.pilot else dataset.enrol(sitting.participant, study)
+            swapped = study.sitting.counterbalance_keys and place % 2 == 1
+            if starts:
+                swapped = starts[min(starts)]["keys_swapped"]
+            start = self._start_entry(about, dict(columns or {}), swapped)
+            self._journal.append({"start": start})
+        path = events_path(dataset.root, self._stem, self.run)
+        self._current = RecordedRun(path, start, dataset.simulated, ending=None)
+        if starts:
+            clear_drafts(path.parent, f"{self._stem}_run-*")
+            clear_drafts(self._reserve.parent, self._reserve.name)
+        if dataset.sync:
             # Random, so that a compressing file system really sets the room aside.
             write_whole(self._reserve, os.urandom(RESERVE_BYTES))
-        start = {
-            "run": self.run,
-            "study": study.name,
-            "study_sha256": study.sha256,
-            "study_text": study.text,
-            "seed": sitting.seed,
-            "keys_swapped": swapped,
-            "columns": bids.event_columns(study.task, study.condition_columns),
-            "condition_columns": study.condition_columns,
-            "practice": [study.sitting.practice_trials, study.sitting.practice_pass_share],
-            "about": about,
-        }
-        self._journal.append({"start": start})
-        self._starts[self.run], self._events = start, self._events_file(start)
+        self._is_behind = not catch_up(dataset.root, self._recorded, dataset.sync)
+        dataset.catch_up()
         return swapped
 
     def store(self, trial: Trial) -> dict[str, Any]:
         """Save the tones before they are played, and return the columns that name them."""
-        return bids.trial_columns(self.dataset.root, trial, self.dataset.sync)
+        for tones in trial.sequences:
+            store_tones(self.dataset.root, tones, self.dataset.sync)
+        return trial_columns(trial)
 
     def add(self, record: TrialRecord) -> None:
-        assert self._events is not None
-        self._in_step = False
-        self._append({"run": self.run, "trial": record.as_entry()})
-        if self._has_rows:
-            self._events.append(record.as_row())
-        else:
-            self._events.write([record.as_row()], ending=None)
-        self._has_rows = self._in_step = True
+        """Save a trial. When this returns it is on the disk."""
+        run, sync, entry = self._current, self.dataset.sync, record.as_entry()
+        assert run is not None
+        run.bodies.append(self._append({"run": self.run, "trial": entry}))
+        self._recorded.runs[self.run] = run
+        size, self._size = self._size, None
+        try:
+            # Another size means that somebody has saved over the file.
+            if size is not None and run.path.exists() and run.path.stat().st_size == size:
+                append_whole(run.path, line := as_text(run.columns, [row_of(entry)], False), sync)
+                self._size = size + len(line)
+            else:
+                update_events(run, sync)
+                update_sidecar(run, sync)
+                self._size = len(text) if (text := run.text()) == run.path.read_bytes() else None
+        except PermissionError:
+            mark_behind(self.dataset.root, self._stem)
 
     def finish(self) -> None:
+        """Record that the sitting is complete."""
+        # The sidecar goes first, since a finished sitting is not opened again.
+        self._end("finished")
         self._append({"finished": True})
-        # With no rows, the last run was killed between its last trial and this entry.
-        if last := self._starts.get(self.run if self._has_rows else self.run - 1):
-            self._in_step = False
-            self._events_file(last).describe("finished")
+        self._recorded.finished = True
 
     def close(self) -> None:
+        if self._current is None:
+            return
         self._reserve.unlink(missing_ok=True)
-        if self._events and self._in_step:
-            self._events.describe("stopped")
+        if not self._recorded.finished:
+            self._end("stopped")
+        with self.dataset.shared_lock():
+            is_listed = list_everyone(self.dataset.root, self.dataset.sync)
+        if self._is_behind or not is_listed:
+            log.warning(
+                f"A file in {self.dataset.root} is open in another program. Every trial is saved. "
+                "Once it is closed, the next sitting or `unbraid dataset repair` completes it."
+            )
 
-    def _append(self, entry: Entry) -> None:
+    def _end(self, ending: str) -> None:
+        # With no trial in this run, the one before was killed between its last trial and its end.
+        if runs := self._recorded.runs:
+            runs[max(runs)].ending = ending
+            self._is_behind = not catch_up(self.dataset.root, self._recorded, self.dataset.sync)
+
+    def _append(self, entry: Entry) -> bytes:
         try:
-            self._journal.append(entry)
+            return self._journal.append(entry)
         except OSError as error:
             if error.errno in NO_ROOM:  # the reserve makes room for the answer just given
                 self._reserve.unlink(missing_ok=True)
                 self._journal.append(entry)
+                self._current = None  # the run is left open, for the next one to complete
             raise
 
     def _choose_stem(self) -> str:
-        stem = bids.sitting_stem(self.sitting.participant, self.sitting.session, self.study.name)
+        stem = sitting_stem(self.sitting.participant, self.sitting.session, self.study.name)
         if not self.sitting.pilot:
             return stem
         pilots = (f"{stem}_acq-pilot{number}" for number in count(1))
-        journals = self.dataset.root / "sourcedata/journals"
-        return next(each for each in pilots if not (journals / f"{each}.journal").exists())
+        return next(each for each in pilots if not journal_path(self.dataset.root, each).exists())
 
-    def _events_file(self, start: Entry) -> bids.EventsFile:
-        about = {
-            "Study": start["study"],
-            "StudySHA256": start["study_sha256"],
-            "ConditionColumns": start["condition_columns"],
-            "Simulated": self.dataset.simulated,
-            "Pilot": self.sitting.pilot,
-            "Seed": start["seed"],
-            "KeysSwapped": start["keys_swapped"],
-            "PracticeTrials": start["practice"][0],
-            "PracticePassShare": start["practice"][1],
-            "Run": start["about"],
+    def _start_entry(self, about: Mapping[str, Any], own: dict[str, str], swapped: bool) -> Entry:
+        study = self.study
+        usual = event_columns(study.task, study.condition_columns)
+        usual += [] if self.dataset.simulated else RIG_COLUMNS
+        return {
+            "run": self.run,
+            "study": study.name,
+            "study_sha256": study.sha256,
+            "study_hash_version": HASH_VERSION,
+            "study_text": study.text,
+            "seed": self.sitting.seed,
+            "keys_swapped": swapped,
+            "columns": list(dict.fromkeys([*usual, *own])),
+            "column_meanings": own,
+            "condition_columns": study.condition_columns,
+            "practice": [study.sitting.practice_trials, study.sitting.practice_pass_share],
+            "about": about,
         }
-        columns = [*start["columns"], *(() if self.dataset.simulated else RIG_COLUMNS)]
-        path = bids.events_path(self.dataset.root, self._stem, start["run"])
-        return bids.EventsFile(path, columns, about, self.dataset.sync)
 
-    def _restore_events(self, runs: Mapping[int, list[TrialRecord]], finished: bool) -> None:
-        """Write again the files of runs that were cut off. Those that were closed are left."""
-        for run, records in runs.items():
-            events = self._events_file(self._starts[run])
-            ending = "finished" if finished and run == len(runs) else "stopped"
-            exists = events.path.exists() and events.path.with_suffix(".json").exists()
-            stated = bids.read_run(self.dataset.root, events.path).ending if exists else None
-            if stated is None:
-                events.write((record.as_row() for record in records), ending)
-            elif stated != ending:
-                events.describe(ending)
-
-    def _refuse_conflicts(self, finished: bool) -> None:
-        sitting, name = self.sitting, self.study.name
-        self.dataset.check_participant(sitting.participant)
-        if finished:
+    def _refuse_conflicts(self) -> None:
+        root, recorded, name = self.dataset.root, self._recorded, self.study.name
+        who, first = self.sitting.participant, next(iter(recorded.starts.values()), None)
+        self.dataset.check_ids(who, self.sitting.session)
+        if first:
+            check_same_name(name, first["study"])
+        if deleted := [r.path for r in recorded.runs.values() if was_deleted(root, recorded, r)]:
             raise InputError(
-                f"participant {sitting.participant} has already finished '{name}'. "
+                f"participant {who} has done trials of '{name}', but {deleted[0]} is gone. If they "
+                f'withdrew, run `unbraid dataset remove "{root}" --participant {who}`. To bring '
+                f'the file back, run `unbraid dataset repair "{root}" --participant {who}`.'
+            )
+        if recorded.finished or recorded.imported:
+            raise InputError(
+                f"participant {who} has already finished '{name}'. "
                 "Check the id, or give a new --session to run them again."
             )
-        if not sitting.pilot:
+        if not self.sitting.pilot:
             self.dataset.check_study(self.study)
-        if (first := self._starts.get(1)) and not self.study.means(first["study_text"]):
+        if first and not self.study.means(first["study_text"]):
             raise InputError(
-                f"the study '{name}' has changed since participant {sitting.participant} began. "
-                "Go on with the study file and the version of unbraid that the journal names."
+                f"the study '{name}' has changed since participant {who} began. Go on with the "
+                f"study file that {self._journal.path} holds."
             )
-        if first and first["seed"] != sitting.seed:
+        if first and first["seed"] != self.sitting.seed:
             raise InputError(f"this sitting began with --seed {first['seed']}. Give the same one.")
-        if (events := bids.events_path(self.dataset.root, self._stem, self.run)).exists():
+        if (events := events_path(root, self._stem, self.run)).exists():
             raise InputError(
                 f"{events} exists, but is not in the journal {self._journal.path}. "
                 "Restore the journal, or give another --participant or --session."
             )
-        folder = self.dataset.root / f"sub-{sitting.participant}"
-        for other in folder.glob("ses-*") if sitting.session else ():
-            if other.name != f"ses-{sitting.session}" and other.name.lower() == (
-                f"ses-{sitting.session}".lower()
-            ):
-                raise InputError(f"{other} differs from this session only in letter case.")

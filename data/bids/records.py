@@ -1,7 +1,7 @@
 """What is kept of each trial."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Mapping, Sized
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any, Self
 
@@ -27,7 +27,10 @@ class Status(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    """What happened in a trial. `bids.COLUMN_MEANINGS` explains each field."""
+    """What happened in a trial. `columns.COLUMN_MEANINGS` explains each field.
+
+    `extra` fills the columns that the run named in `Recorder.begin`.
+    """
 
     onset: float | None
     duration: float | None
@@ -43,11 +46,12 @@ class Outcome:
     dropouts: int | None = None
     late_s: float | None = None
     sound_sha256: str | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class TrialRecord:
-    """`number` counts from 1 within the phase. `played` is from `bids.trial_columns`."""
+    """`number` counts from 1 within the phase. `played` is from `Recorder.store`."""
 
     phase: Phase
     number: int
@@ -65,7 +69,8 @@ class TrialRecord:
         return get_task(self.played["trial_type"])
 
     def as_entry(self) -> dict[str, Any]:
-        outcome = {k: v for k, v in _values(self.outcome).items() if v is not None and v != ()}
+        values = _values(self.outcome).items()
+        outcome = {k: v for k, v in values if v is not None and (v or not isinstance(v, Sized))}
         timing = {"onset": self.outcome.onset, "duration": self.outcome.duration}
         return _values(self) | {"outcome": timing | outcome}
 
@@ -78,11 +83,13 @@ class TrialRecord:
         typed = {"phase": Phase(entry["phase"]), "outcome": Outcome(**values)}
         return cls(**{**entry, **typed})
 
-    def as_row(self) -> dict[str, Any]:
-        """The trial's row of an events file."""
-        own = {"phase": self.phase, "trial_number": self.number, "expected": self.expected}
-        return {**self.condition, **self.played, **own, **_values(self.outcome)}
+
+def row_of(entry: Mapping[str, Any]) -> dict[str, Any]:
+    """A trial's row of an events file, from its entry in a journal."""
+    own = {"phase": entry["phase"], "trial_number": entry["number"], "expected": entry["expected"]}
+    outcome = entry["outcome"]
+    return {**entry["condition"], **entry["played"], **own, **outcome, **outcome.get("extra", {})}
 
 
 def _values(record: Outcome | TrialRecord) -> dict[str, Any]:
-    return {field.name: getattr(record, field.name) for field in fields(record)}
+    return {each.name: getattr(record, each.name) for each in fields(record)}

@@ -1,209 +1,207 @@
-"""From the columns of someone else's file to the rows of an events file."""
+"""From the columns of another program's file to ours."""
 
-from collections.abc import Mapping
-from pathlib import Path
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ...errors import InputError, located, suggestion
-from ...stimuli.paradigms import PARADIGMS, CustomPattern
-from ...stimuli.quantities import Finite
-from ...stimuli.tasks import ADJUST, HELD_KEYS, ORDER, STREAM_REPORT
-from .. import bids
-from ..bids.records import Phase, Status
-from ..io.tables import Table, column_name
+from ...stimuli.paradigms import PARADIGMS
+from ...stimuli.tones import ToneSequence
+from ..bids.columns import COLUMN_MEANINGS
+from ..bids.tone_store import tones_name, trial_columns
+from ..io.missing import is_missing
+from ..io.tables import Table
+from ..stimulus_keys import keys_by_tone
 from ..study import Study, describe
-from ..trials.answers import read_counts
-from ..trials.held_reports import changes_of_report, prevailing
-from ..trials.trial_rows import read_different
-from .psychopy import IDENTITY_COLUMNS, NOTHING, as_list
+from ..tasks import FORMATS, format_of
+from .options import ImportOptions, plain
+from .outcomes import Note, importer_of
 
-_HELD_PARTS = "keys", "rt", "duration"
-_TASK_NAMES = {
-    STREAM_REPORT: ("response", "response_time"),
-    ORDER: ("response", "response_time", "different"),
-    HELD_KEYS: ("held",),
+IDENTITY_COLUMNS = "participant", "session", "date"
+_ABOUT_THE_ROW = "trial", "phase", "status", "simulated"
+# Names that BIDS or a reading of the dataset gives a meaning. A kept column becomes source_NAME.
+_RESERVED = {
+    *COLUMN_MEANINGS,
+    *IDENTITY_COLUMNS,
+    *("stim_file", "hed", "channel", "sample", "value", "n_trials", "counted", "simulated"),
+    *(each.count_column for each in FORMATS.values()),
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Mapped:
+    """One file under our names.
+
+    Attributes
+    ----------
+    ours
+        The values that the file or the options give, recoded.
+    source
+        The file as it is.
+    headings
+        The file's column for each of our names that has one.
+    lacking
+        For each name that is needed and not there, the message that says so.
+    """
+
+    ours: Table
+    source: Table
+    headings: dict[str, str]
+    lacking: dict[str, str]
+
+
 class ColumnMapping:
-    """A value comes from `values`, or else from its column, or else from the study.
+    """A value comes from `--value`, or else from its column, or else from the study.
 
     The study gives only values that all of its conditions share.
     """
 
-    def __init__(
-        self,
-        study: Study,
-        columns: Mapping[str, str],
-        values: Mapping[str, str],
-        coding: Mapping[str, str],
-    ) -> None:
-        self._first, self._task = study.conditions[0], study.task
-        if self._task is ADJUST or isinstance(self._first, CustomPattern):
+    def __init__(self, study: Study, options: ImportOptions) -> None:
+        self.study, self.options, self._first = study, options, study.conditions[0]
+        importer = importer_of(study.task)
+        if importer is None or keys_by_tone(type(self._first)):
             raise InputError(f"trials like those of '{study.name}' cannot be imported.")
-        self._fields = type(self._first).model_fields
-        self._names = [*IDENTITY_COLUMNS, "trial", *_TASK_NAMES[self._task], *self._fields]
-        for option, given in ("--column", columns), ("--value", values):
-            if strangers := given.keys() - set(self._names):
+        self.importer = importer(study.task, options)
+        self.keys = type(self._first).model_fields
+        # The columns that say what was played.
+        self.stimulus_names = [*["different"] * study.task.compares, *self.keys]
+        answer_names = self.importer.answer, *self.importer.optional
+        self.names = [*IDENTITY_COLUMNS, *_ABOUT_THE_ROW, *answer_names, *self.stimulus_names]
+        for option, given in ("--column", options.columns), ("--value", options.values):
+            if strangers := given.keys() - set(self.names):
                 name = min(strangers)
-                raise InputError(
-                    f"{option}: '{study.name}' has no '{name}'. {suggestion(name, self._names)}"
-                )
-        if twice := columns.keys() & values.keys():
-            raise InputError(f"{min(twice)} has both a --column and a --value. Keep one.")
-        self._named = {name: column_name(column) for name, column in columns.items()}
-        self._values, self._coding = values, coding
-        conditions = pd.DataFrame(map(describe, study.conditions))
+                hint = suggestion(name, self.names)
+                raise InputError(f"{option}: '{study.name}' has no '{name}'. {hint}")
         self._shared = {
-            k: v for k, v in describe(self._first).items() if conditions[k].nunique() == 1
+            name: value
+            for name, value in self._first
+            if all(getattr(each, name) == value for each in study.conditions)
         }
+        self._optional = {
+            "session",
+            "date",
+            *_ABOUT_THE_ROW,
+            *self.importer.optional,
+            *self._shared,
+        }
+        # The tone tables of all trials so far, by their place in a dataset.
+        self.tones: dict[str, ToneSequence] = {}
+        self._built: dict[str, tuple[dict[str, Any], float]] = {}
 
     @staticmethod
-    def known_columns(columns: Mapping[str, str]) -> list[str]:
+    def known_columns(options: ImportOptions) -> list[str]:
         """Those by which a header is recognised."""
-        own = [name for paradigm in PARADIGMS.values() for name in paradigm.model_fields]
-        return [
-            *IDENTITY_COLUMNS,
-            "response",
-            "different",
-            *own,
-            *map(column_name, columns.values()),
-        ]
+        keys = [name for paradigm in PARADIGMS.values() for name in paradigm.model_fields]
+        named = [*options.columns.values(), *(each.column for each in options.where)]
+        keyboards = [f"{column}.keys" for column in options.columns.values()]
+        return [*IDENTITY_COLUMNS, "response", "different", *keys, *named, *keyboards]
 
-    def is_trial(self, table: Table) -> pd.Series:
-        """Rows with a value under `trial` or, without that, with an answer or a stimulus value.
+    def mapped(self, table: Table) -> Mapped:
+        """The file under our names. Nothing is refused yet, since it may hold no trials."""
+        cells, headings, lacking = {}, {}, {}
+        for name in self.names:
+            column = self.options.columns.get(name, name)
+            if name in self.options.values:
+                cells[name] = pd.Series(self.options.values[name], table.cells.index)
+                continue
+            for part, heading in self.importer.parts(name, column).items():
+                if heading in table:
+                    cells[part], headings[part] = table.cells[heading], heading
+                elif name in self.options.columns:
+                    hint = suggestion(heading, table.cells.columns)
+                    lacking[name] = f"{table.source}: there is no column '{heading}'. {hint}"
+                elif name not in self._optional:
+                    lacking[name] = (
+                        f"{table.source}: nothing gives {name}. Add --column {name}=COLUMN or "
+                        f"--value {name}=VALUE. The columns are: {', '.join(table.cells.columns)}."
+                    )
+        for name, column in cells.items():
+            cells[name] = self._recoded(column, name, headings.get(name))
+        ours = Table(table.source, pd.DataFrame(cells, table.cells.index), table.sha256)
+        return Mapped(ours, table, headings, lacking)
 
-        Builder also writes a row for each page of instructions.
+    def check_overrides(self, trials: Table, note: Note) -> None:
+        """Refuse a `--value` that would pool what a column of that name tells apart."""
+        for name, value in self.options.values.items():
+            if name in trials and name not in {"date", *_ABOUT_THE_ROW}:
+                own = {plain(text): text for text in trials.cells[name] if not is_missing(text)}
+                if len(own) > 1:
+                    raise InputError(
+                        f"{trials.source}: its column {name} holds several values, such as "
+                        f"{' and '.join([*own.values()][:2])}, which --value {name}={value} would "
+                        f"pool. Leave that out, or change them with --recode {name}:OLD=NEW."
+                    )
+                if own.keys() - {plain(value)}:
+                    note(f"--value {name}={value} replaced the files' own {name} ({min(own)}).")
+
+    def assumed(self, mapped: Mapped) -> dict[str, Any]:
+        """The values that come from the study."""
+        return {name: value for name, value in self._shared.items() if name not in mapped.ours}
+
+    def played(self, trials: Table, assumed: dict[str, Any]) -> tuple[pd.Series, pd.Series]:
+        """Each row's columns for what was played, and how long its sounds last in seconds."""
+        stimuli = format_of(self.study.task).design(trials)
+        for name, field in self.keys.items():
+            if name in trials and field.annotation in (int, float):
+                stimuli[name] = trials.numbers(name, field.rebuild_annotation())
+            elif name in trials:
+                stimuli[name] = trials.convert(name, str.upper if name == "pattern" else str.lower)
+        built = []
+        for line, given in stimuli.to_dict("index").items():
+            if (key := repr(values := assumed | given)) not in self._built:
+                with located(trials.place(line)):
+                    self._built[key] = self._build(values)
+            built.append(self._built[key])
+        columns, lengths_s = zip(*built, strict=True)
+        return pd.Series(columns, trials.cells.index), pd.Series(lengths_s, trials.cells.index)
+
+    def other_columns(self, mapped: Mapped, rows: pd.Index, used: Collection[str]) -> pd.DataFrame:
+        """The file's columns that hold something which ours do not, under names that BIDS allows.
+
+        `used` are those of our names that an events file or its sidecar accounts for.
         """
-        cells = self._mapped(table).cells
-        answers = cells.columns.intersection(["response", "keys"])
-        # A value typed into the opening dialog is on every row, and so says nothing.
-        varying = [n for n in (*self._fields, "different") if n in cells and cells[n].nunique() > 1]
-        filled = (cells[["trial"] if "trial" in self._named else [*answers, *varying]] != "").any(
-            axis=1
-        )
-        if not filled.any():
-            raise InputError(f"{table.source}: no row holds a trial. Check the --column options.")
-        return filled
+        table = mapped.source.where(mapped.source.cells.index.to_series().isin(rows))
+        taken = {heading for name, heading in mapped.headings.items() if name in used}
+        reserved = _RESERVED | set(self.stimulus_names)
+        kept: dict[str, pd.Series] = {}
+        for heading, cells in table.cells.items():
+            # Builder repeats a component's columns under the name of its loop.
+            is_copy = any(heading.endswith(f".{h}") and cells.equals(table.cells[h]) for h in taken)
+            if heading in taken or is_copy or not table.filled(heading).any():
+                continue
+            name = re.sub(r"[^\w.]+", "_", heading).strip("_") or "column"
+            while name in reserved or name in kept:
+                name = f"source_{name}"
+            recoded = table.assign(**{heading: self._recoded(cells, None, heading)})
+            kept[name] = _as_cells(recoded, heading)
+        return pd.DataFrame(kept, table.cells.index, dtype=object)
 
-    def identities(self, table: Table) -> pd.DataFrame:
-        mapped = self._mapped(table)
-        mapped.convert("participant", str)
-        who = mapped.cells.reindex(columns=list(IDENTITY_COLUMNS), fill_value="")
-        return who.replace(r"^(\d+)[.,]0+$", r"\1", regex=True)  # a spreadsheet's 1.0 is 1
+    def _build(self, values: dict[str, Any]) -> tuple[dict[str, Any], float]:
+        different = bool(values.pop("different", False))
+        condition = self._first.checked(values)
+        trial = condition.trial(different)
+        self.tones |= {tones_name(tones): tones for tones in trial.sequences}
+        expected = {"expected": trial.task.answers[different]} if trial.task.compares else {}
+        length_s = sum(tones.end_s for tones in trial.sequences)
+        return describe(condition) | trial_columns(trial) | expected, length_s
 
-    def assumed(self, table: Table) -> dict[str, Any]:
-        return {
-            k: v
-            for k, v in self._shared.items()
-            if k not in self._values and not self._column(k, table)
-        }
+    def _recoded(self, cells: pd.Series, name: str | None, heading: str | None) -> pd.Series:
+        """`--recode` goes by our name for a column, or by the file's if that is not one of ours."""
+        key = name if name in self.options.recode or heading in self.names else heading
+        if not (changes := self.options.recode.get(key or "")):
+            return cells
+        # Ids must be spelled exactly, so that 7 and 007 can be told apart.
+        loosely = {plain(old): new for old, new in changes.items() if name not in IDENTITY_COLUMNS}
+        return cells.map(lambda text: changes.get(text, loosely.get(plain(text), text)))
 
-    def events(self, table: Table, root: Path) -> list[dict[str, Any]]:
-        """The rows of an events file. Stores their tone tables under `root`."""
-        mapped, assumed = self._mapped(table), self.assumed(table)
-        stimuli = read_different(mapped, self._task)
-        for name, field in self._fields.items():
-            if name == "pattern" and name in mapped:
-                stimuli[name] = mapped.convert(name, str.upper)
-            elif name in mapped and field.annotation in (int, float):
-                stimuli[name] = mapped.numbers(name, field.rebuild_annotation())
-            elif name in mapped:
-                stimuli[name] = mapped.convert(name, str.lower)
-        answers = {} if self._task is HELD_KEYS else self._answers(mapped)
-        built: dict[str, tuple[dict[str, Any], float]] = {}
-        rows = []
-        for number, (line, given) in enumerate(stimuli.to_dict("index").items(), 1):
-            with located(table.place(line)):
-                if (key := repr(given)) not in built:
-                    different = given.pop("different", False)
-                    condition = self._first.checked(assumed | given)
-                    trial = condition.trial(different)
-                    played = describe(condition) | bids.trial_columns(root, trial)
-                    if self._task is ORDER:
-                        played["expected"] = self._task.answers[different]
-                    built[key] = played, trial.sequences[0].end_s
-                played, end_s = built[key]
-                answer = answers[line] if answers else self._held(mapped.cells.loc[line], end_s)
-            own = {"phase": Phase.MAIN, "status": Status.OK, "trial_number": number}
-            rows.append(played | answer | own | {"source_line": line})
-        return rows
 
-    def _column(self, name: str, table: Table) -> str | None:
-        if name in self._named:
-            return self._named[name]
-        return name if name in table else None
-
-    def _mapped(self, table: Table) -> Table:
-        """The table under our names."""
-        cells = {}
-        optional = {"session", "date", "trial", "response_time", *self._shared}
-        for name in self._names:
-            column = self._column(name, table)
-            if name in self._values:
-                cells[name] = pd.Series(self._values[name], table.cells.index)
-            elif column:
-                parts = (
-                    {p: f"{column}.{p}" for p in _HELD_PARTS} if name == "held" else {name: column}
-                )
-                for part, heading in parts.items():
-                    if heading not in table:
-                        hint = suggestion(heading, table.cells.columns)
-                        raise InputError(f"{table.source}: there is no column '{heading}'. {hint}")
-                    cells[part] = table.cells[heading]
-            elif name not in optional:
-                raise InputError(
-                    f"{table.source}: nothing gives {name}. Add --column {name}=COLUMN or "
-                    f"--value {name}=VALUE. The columns are: {', '.join(table.cells.columns)}."
-                )
-        return Table(table.source, pd.DataFrame(cells), table.sha256)
-
-    def _answers(self, mapped: Table) -> dict[int, dict[str, Any]]:
-        singles = {}
-        for name in [name for name in ("response", "response_time") if name in mapped]:
-            items = mapped.cells[name].map(as_list)
-            if (several := items.map(len) > 1).any():
-                raise InputError(
-                    f"{mapped.place(several.idxmax())}: {name} holds several values, and a trial "
-                    "has one answer. For keys held during the sound, use --study build-up."
-                )
-            singles[name] = items.map("".join)
-        single = Table(mapped.source, pd.DataFrame(singles), mapped.sha256)
-        counts = read_counts(single, self._task, self._coding)
-        timed = single.where(single.filled("response_time"))
-        times_s = timed.numbers("response_time", Finite).to_dict() if len(timed.cells) else {}
-        return {
-            line: {
-                "response": self._task.answers[n_yes] if n_trials else None,
-                "key": single.cells.response[line] or None,
-                "response_time": times_s.get(line),
-            }
-            for line, n_trials, n_yes in counts.itertuples()
-        }
-
-    def _held(self, cells: pd.Series, end_s: float) -> dict[str, Any]:
-        keys, starts, lengths = (as_list(cells[part]) for part in _HELD_PARTS)
-        meaning = {key.lower(): answer.lower() for key, answer in self._coding.items()}
-        try:
-            # A key still down at the end has no duration.
-            spans_s = [
-                (float(start), np.inf if length.lower() in NOTHING else float(length))
-                for _, start, length in zip(
-                    keys, starts, lengths or ["None"] * len(keys), strict=True
-                )
-            ]
-        except ValueError:
-            raise InputError(
-                "the held keys, their times and their durations do not match."
-            ) from None
-        presses = []
-        for key, (start_s, length_s) in zip(keys, spans_s, strict=True):
-            if (answer := meaning.get(key.lower())) not in self._task.answers:
-                raise InputError(f"the key '{key}' has no meaning. Add --answers f=one,j=two.")
-            presses += [(start_s, str(answer), True), (start_s + length_s, str(answer), False)]
-        times_s, states = changes_of_report(presses, end_s)
-        response = prevailing(times_s, states, end_s)
-        return {"report_times_s": times_s, "report_states": states, "response": response}
+def _as_cells(table: Table, heading: str) -> pd.Series:
+    """A column as text on one line, with decimal points, and None for a missing value."""
+    values, texts = table.values(heading), table.cells[heading]
+    if pd.api.types.is_numeric_dtype(values):
+        is_plain = pd.to_numeric(texts, errors="coerce").sub(values).abs() <= 1e-9 * values.abs()
+        texts = texts.where(is_plain, values.map("{:.15g}".format))
+    return texts.str.split().str.join(" ").astype(object).where(values.notna(), None)

@@ -20,7 +20,7 @@ def replacing(path: Path, sync: bool = True) -> Iterator[Path]:
     finally:
         draft.unlink(missing_ok=True)
     if sync:
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
 
 
 def write_whole(path: Path, content: bytes, sync: bool = True) -> None:
@@ -42,7 +42,16 @@ def append_whole(path: Path, content: bytes, sync: bool = True) -> None:
             raise
 
 
-def _sync_folder(folder: Path) -> None:
+def clear_drafts(folder: Path, name: str) -> None:
+    """Delete what a killed `replacing` left of the files that match the pattern `name`.
+
+    The caller holds the lock on those files.
+    """
+    for draft in folder.glob(f".[0-9]*-{name}"):
+        draft.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
     if os.name == "posix":  # Windows cannot open a folder, and NTFS journals its entries itself
         descriptor = os.open(folder, os.O_RDONLY)
         try:

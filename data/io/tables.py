@@ -6,7 +6,7 @@ is reported with its row. Rows are numbered as a spreadsheet or an editor shows 
 
 import hashlib
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import batched
@@ -185,17 +185,19 @@ def read_table(
     return Table(name, cells, hashlib.sha256(content).hexdigest(), sheet.notes)
 
 
-def read_stacked(source: str, paths: Sequence[Path], known: Collection[str]) -> Table:
+def read_stacked(
+    source: str, files: Mapping[Path, Callable[[], bytes]], known: Collection[str]
+) -> Table:
     """Read many files as one table, which is far quicker than working on a table for each.
 
-    A row's label, divided by `FILE_STRIDE`, is its file's index in `paths`. Where a file lacks a
-    column, its cells are empty.
+    `files` has a function for each that gives its content. A row's label, divided by `FILE_STRIDE`,
+    is its file's index. Where a file lacks a column, its cells are empty.
     """
     digest = hashlib.sha256()
     notes: list[str] = []
 
     def opened(path: Path) -> Sheet:
-        digest.update(hashlib.sha256(content := read_bytes(path, MAX_TABLE_MB)).digest())
+        digest.update(hashlib.sha256(content := files[path]()).digest())
         return Sheet(str(path), content, known)
 
     def labelled(sheets: Iterable[tuple[int, Sheet]]) -> Iterator[tuple[int, list[str]]]:
@@ -204,16 +206,21 @@ def read_stacked(source: str, paths: Sequence[Path], known: Collection[str]) -> 
             notes.extend(sheet.notes)
 
     waiting: dict[tuple[str, ...], list[tuple[int, Sheet]]] = {}
-    for index, path in enumerate(paths):
+    for index, path in enumerate(files):
         sheet = opened(path)
         waiting.setdefault(tuple(sheet.columns), []).append((index, sheet))
     parts = [_packed(columns, labelled(sheets)) for columns, sheets in waiting.items()]
     cells = pd.concat(parts).fillna("").sort_index()
-    return Table(source, cells, digest.hexdigest(), notes, [str(path) for path in paths])
+    return Table(source, cells, digest.hexdigest(), notes, [str(path) for path in files])
 
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write CSV, or BIDS TSV. Text that a spreadsheet would run gains a leading apostrophe."""
+    path.write_bytes(table_bytes(frame, path.suffix))
+
+
+def table_bytes(frame: pd.DataFrame, suffix: str = ".csv") -> bytes:
+    """The content that `write_table` gives a file with this suffix."""
 
     def inert(cell: object) -> object:
         runs = isinstance(cell, str) and cell.startswith(tuple(_FORMULA_STARTS))
@@ -222,8 +229,9 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
     safe = frame.copy()
     for column in frame.select_dtypes(exclude=["number", "bool"]):
         safe[column] = frame[column].astype(object).map(inert)
-    dialect = {"sep": "\t", "na_rep": "n/a"} if path.suffix == ".tsv" else {}
-    safe.rename(columns=inert).to_csv(path, index=False, lineterminator="\n", **dialect)
+    dialect = {"sep": "\t", "na_rep": "n/a"} if suffix == ".tsv" else {}
+    text: str = safe.rename(columns=inert).to_csv(index=False, lineterminator="\n", **dialect)
+    return text.encode()
 
 
 def _packed(columns: Sequence[str], rows: Iterable[tuple[int, list[str]]]) -> pd.DataFrame:

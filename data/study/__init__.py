@@ -27,6 +27,8 @@ from .sitting import SittingSettings
 
 MAX_CONDITIONS = 5000
 MAX_TRIALS = 100_000
+# Stored beside `Study.sha256`. The hashes of 0.1.0 (version 1) cannot be compared with today's.
+HASH_VERSION = 2
 
 
 class _StudyFile(Settings):

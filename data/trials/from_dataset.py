@@ -9,6 +9,8 @@ import pandas as pd
 
 from ...errors import InputError, located, suggestion
 from .. import bids
+from ..bids.audit import audit
+from ..bids.names import sitting_stem
 from ..bids.records import Phase, Status
 from ..ids import refuse_lookalikes
 from ..io.tables import FILE_STRIDE, Table, read_stacked, read_table
@@ -22,17 +24,13 @@ _IN_A_NOTE = {Status.DROPOUT: "with a dropout", NO_ANSWER: "with no answer"}
 
 def read_dataset(root: Path, name: str, pilots: bool) -> Data:
     """One dataset as `Data`, which may hold no trials. Pilots become studies of their own."""
-    runs = sorted(bids.find_runs(root), key=lambda run: _in_natural_order(run.events))
-    if len({run.simulated for run in runs}) > 1:
-        odd = min(runs, key=lambda run: sum(each.simulated == run.simulated for each in runs))
-        raise InputError(
-            f"{root} holds both simulated listeners and real participants, which are never "
-            f"analysed together. Move out sub-{odd.participant} and any others of its kind."
-        )
+    (found := audit(root)).refuse_unusable()
+    runs = sorted(found.runs, key=lambda run: _in_natural_order(run.events))
     with located(root):
         mend = "If they are two people, use `unbraid dataset rename` on one."
         refuse_lookalikes((run.participant for run in runs), mend=mend)
-    table = read_stacked(str(root), [run.events for run in runs], bids.COLUMN_MEANINGS)
+    files = {run.events: run.read_bytes for run in runs}
+    table = read_stacked(str(root), files, bids.COLUMN_MEANINGS)
     for column, known in ("trial_type", known_tasks()), ("phase", Phase), ("status", Status):
         _check_words(table, column, [str(each) for each in known])
 
@@ -53,12 +51,12 @@ def read_dataset(root: Path, name: str, pilots: bool) -> Data:
 
     data = reading.data(cells.trial_type, ["trial_type", "phase", "status"], runs[0].simulated)
     sittings = _with_endings(data, reading, by_run.assign(run=runs))
-    notes = []
+    notes = found.notes
     if reading.reasons:
         counts = sorted((_IN_A_NOTE.get(why, why), len(at)) for why, at in reading.reasons.items())
         notes.append(f"Trials left out of {name}: {', '.join(f'{n:,} {w}' for w, n in counts)}.")
     if len(unfinished := sittings[~sittings.finished.astype(bool)]):
-        stems = [bids.sitting_stem(*row) for row in unfinished[SITTING[:3]].to_numpy()]
+        stems = [sitting_stem(*row) for row in unfinished[SITTING[:3]].to_numpy()]
         notes.append(f"Unfinished, and included as far as they go: {', '.join(stems)}.")
     if data.trials.empty and PILOT in reading.reasons:
         notes.append("`unbraid analyse --pilots` shows pilot runs.")

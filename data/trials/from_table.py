@@ -19,7 +19,7 @@ from .data import TRIAL_COLUMNS, Data
 from .source import SourceReading
 
 # What labs call the parts of a sitting.
-_PHASES = {
+PHASE_WORDS = {
     **dict.fromkeys(["main", "test", "experiment", "experimental"], Phase.MAIN),
     **dict.fromkeys(["practice", "practise", "prac", "training", "warmup"], Phase.PRACTICE),
     **dict.fromkeys(["warm-up", "familiarisation", "familiarization"], Phase.PRACTICE),
@@ -51,12 +51,12 @@ def read_trial_table(
     if "counted" in table:  # the trials of an earlier reading
         used += ["source", "stimulus"]
     _leave_out_by(reading, "status", _STATUSES, Status.OK)
-    _leave_out_by(reading, "phase", _PHASES, Phase.MAIN)
+    _leave_out_by(reading, "phase", PHASE_WORDS, Phase.MAIN)
     numbered = table.filled("trial")
     unnumbered = ~numbered & numbered.groupby([who.participant, who.session]).transform("any")
     reading.leave_out(unnumbered.index[unnumbered], "no trial number")
 
-    data = reading.data(read_tasks(reading.kept), used, _is_simulated(table))
+    data = reading.data(read_tasks(reading.kept), used, is_simulated(table))
     notes = [
         f"{table.source}: left out {count_rows(rows.tolist())}: {reason}."
         for reason, rows in reading.reasons.items()
@@ -113,7 +113,7 @@ def _leave_out_by(reading: SourceReading, column: str, words: dict[str, Any], go
         reading.leave_out(texts.index[~table.filled(column)], f"no {column}")
 
 
-def _is_simulated(table: Table) -> bool:
+def is_simulated(table: Table) -> bool:
     if "simulated" not in table:
         return False
     marked = table.cells.simulated.str.lower().isin(TRUE_WORDS)

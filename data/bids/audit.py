@@ -1,0 +1,341 @@
+"""Holding a dataset's files against their records: the journals, the sidecars and the hashes."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from pathlib import Path
+
+from ...errors import InputError
+from ..io.results import scratch_folders
+from .change import PLAN, STAGE
+from .dataset import read_mark
+from .editions import apart_by_edition
+from .events import completed, was_deleted
+from .names import JOURNALS, PARTICIPANTS, TONES, entity, folder_ids, journal_stems, names_in, some
+from .participants import id_in, read_lines
+from .recorded import RecordedRun, RecordedSitting
+from .rows import difference, from_text, text_sha256
+from .runs import (
+    DamagedSidecarError,
+    Run,
+    events_files,
+    in_run_order,
+    no_runs,
+    read_sidecar,
+    run_at,
+)
+from .tone_store import matches_its_name, tones_named_in
+from .withdrawals import run_hash
+
+MAX_NOTES_OF_A_KIND = 8
+
+
+class Kind(StrEnum):
+    """What is wrong. docs/datasets.md says what to do about each."""
+
+    MISSING = "missing"
+    EDITED = "edited"
+    BEHIND = "behind"
+    UNRECORDED = "unrecorded"
+    STRAY = "stray"
+    SIDECAR = "sidecar"
+    JOURNAL = "journal"
+    TONES = "tones"
+    PARTICIPANTS = "participants"
+    EDITIONS = "editions"
+    LEFTOVER = "leftover"
+    DOUBLED = "doubled"
+    MIXED = "mixed"
+    UNREADABLE = "unreadable"
+    CUT_OFF = "cut-off"
+
+
+# With any of these, no reading of the dataset can be right.
+UNUSABLE = {Kind.DOUBLED, Kind.MIXED, Kind.UNREADABLE, Kind.CUT_OFF}
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`file` is relative to the dataset, and `message` goes on from its name."""
+
+    kind: Kind
+    file: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.file} {self.message}"
+
+
+@dataclass(frozen=True)
+class Audit:
+    """A dataset's runs, and each way in which its files disagree with their records.
+
+    It is true if nothing does.
+    """
+
+    root: Path
+    runs: list[Run] = field(repr=False)
+    problems: list[Problem]
+
+    def __bool__(self) -> bool:
+        return not self.problems
+
+    def __repr__(self) -> str:
+        n_participants = len({run.participant for run in self.runs})
+        size = f"{len(self.runs):,} run(s) of {n_participants:,} participant(s)"
+        verdict = f"{len(self.problems):,} problem(s)" if self.problems else "all is as recorded"
+        return "\n".join([*map(str, self.problems), f"{self.root}: {size}; {verdict}."])
+
+    @property
+    def notes(self) -> list[str]:
+        """The problems as sentences for a report, with only the first few of each kind."""
+        by_kind = defaultdict(list)
+        for problem in self.problems:
+            by_kind[problem.kind].append(f"Caution: in {self.root.absolute().name}, {problem}")
+        notes = [note for own in by_kind.values() for note in own[:MAX_NOTES_OF_A_KIND]]
+        if n_more := len(self.problems) - len(notes):
+            notes.append(f"Caution: `unbraid dataset check` lists {n_more:,} more problem(s).")
+        return notes
+
+    def refuse_unusable(self) -> None:
+        """Raise an InputError if the runs cannot be analysed as they stand."""
+        for problem in self.problems:
+            if problem.kind in UNUSABLE:
+                raise InputError(f"{self.root}: {problem}")
+        if not self.runs:
+            raise InputError(" ".join([no_runs(self.root), *self.notes]))
+
+
+def audit(root: Path | str, thorough: bool = False) -> Audit:
+    """Find a dataset's runs, and hold its files against their records. Nothing is written.
+
+    Parameters
+    ----------
+    thorough
+        Also compare with its journal a file whose hash is the one in its sidecar, and look for
+        missing tone tables, which only a fit needs.
+    """
+    return _Auditor(Path(root), thorough).audit()
+
+
+class _Auditor:
+    def __init__(self, root: Path, thorough: bool) -> None:
+        self.root, self.thorough = root, thorough
+        self.has_journals = (root / JOURNALS).is_dir()
+        self.runs: list[Run] = []
+        self.problems: list[Problem] = []
+        self.hashes: dict[Path, str] = {}
+        # The runs that neither a journal nor their own sidecar can vouch for under their name.
+        self.unvouched: list[Run] = []
+        self.lone_sidecars: set[Path] = set()
+        self.study_texts: dict[str, str] = {}
+        self.tones: set[str] = set()
+
+    def audit(self) -> Audit:
+        root = self.root
+        if (root / PLAN).exists():
+            cause = "is a change that was cut off. `unbraid dataset repair` finishes it."
+            self._add(Kind.CUT_OFF, root / STAGE, cause)
+            return Audit(root, [], self.problems)
+        simulated, files = read_mark(root), set(events_files(root))
+        self._strays(files)
+        for stem in journal_stems(root):  # one at a time, since together they can be large
+            try:
+                sitting = RecordedSitting.read(root, stem, bool(simulated))
+            except InputError as error:
+                cause = str(error).partition(".journal")[2].strip(",: ")
+                self._add(
+                    Kind.JOURNAL, root / JOURNALS / f"{stem}.journal", f"is unusable: {cause}"
+                )
+                continue
+            paths = {recorded.path for recorded in sitting.runs.values()}
+            files -= paths
+            self.lone_sidecars -= paths
+            self._sitting(sitting)
+        for events in sorted(files, key=in_run_order):
+            self._without_journal(events)
+        for events in sorted(self.lone_sidecars):
+            self._add(Kind.MISSING, events, "is gone, and only its sidecar is left.")
+        self.runs.sort(key=lambda run: in_run_order(run.events))
+        self._doubles()
+        self._one_kind()
+        self._participants()
+        self._tones()
+        runs, editions = apart_by_edition(self.runs, self.study_texts)
+        for run, message in editions:
+            self._add(Kind.EDITIONS, run.events, message)
+        for path in [*scratch_folders(root), *root.glob(STAGE)]:
+            cause = "is a killed command's scratch folder. `unbraid dataset repair` deletes it."
+            self._add(Kind.LEFTOVER, path, cause)
+        return Audit(root, runs, self.problems)
+
+    def _sitting(self, sitting: RecordedSitting) -> None:
+        for recorded in sitting.runs.values():
+            if was_deleted(self.root, sitting, recorded):
+                self._add(
+                    Kind.MISSING,
+                    recorded.path,
+                    f"is gone, so its {len(recorded.bodies):,} trial(s) are left out. They are "
+                    f"still in the journal: `unbraid dataset remove --participant "
+                    f"{sitting.participant}` deletes all of theirs, and `dataset repair` with that "
+                    "option brings the file back.",
+                )
+                continue
+            if not recorded.imported:
+                self.study_texts[recorded.start["study_sha256"]] = recorded.start["study_text"]
+            self._with_journal(recorded)
+
+    def _with_journal(self, recorded: RecordedRun) -> None:
+        path, truth = recorded.path, recorded.about()
+        content = path.read_bytes() if path.exists() else b""
+        try:
+            about = read_sidecar(path)["Unbraid"]
+        except DamagedSidecarError:
+            about = truth | {"Ending": None}
+            cause = "is missing or damaged. `unbraid dataset repair` writes it again."
+            self._add(Kind.SIDECAR, path.with_suffix(".json"), cause)
+        if changed := [
+            key for key in truth if key != "Ending" and about.get(key, truth[key]) != truth[key]
+        ]:
+            cause = f"differs from the journal in {changed[0]}, and is read as it stands."
+            self._add(Kind.SIDECAR, path.with_suffix(".json"), cause)
+        is_open = about["Ending"] is None
+        ending = None if is_open and recorded.ending == "stopped" else recorded.ending
+        run = run_at(self.root, path, about | {"Ending": ending})
+        seal, sha256 = about.get("Events", {}), self._take(path, content)
+        is_sealed = (seal.get("SHA256"), seal.get("Rows")) == (sha256, len(recorded.bodies))
+        if (is_sealed and not self.thorough) or content == recorded.text():
+            self.runs.append(run)
+            return
+        found = difference(content, recorded.columns, recorded.rows())
+        if is_open and not found.is_nothing and (whole := completed(recorded, content)):
+            run = replace(run, complete=whole)
+            self._add(
+                Kind.BEHIND,
+                path,
+                "lacks its last trials, which were read from the journal. "
+                "`unbraid dataset repair` adds them.",
+            )
+        elif not found.is_nothing:
+            counts = f"it has {found.n_rows:,} rows for {found.n_recorded:,} trials"
+            cause = counts if found.n_rows != found.n_recorded and found.n_rows else found.first
+            self._add(
+                Kind.EDITED,
+                path,
+                f"differs from the journal ({cause or counts}), and is read as it stands. "
+                f"`unbraid dataset repair --participant {run.participant}` restores it.",
+            )
+        self.runs.append(run)
+
+    def _without_journal(self, events: Path) -> None:
+        try:
+            about = read_sidecar(events)["Unbraid"]
+        except DamagedSidecarError:
+            cause = "is missing, damaged or not from unbraid, and no journal can stand in for it."
+            self._add(Kind.UNREADABLE, events.with_suffix(".json"), cause)
+            return
+        self.runs.append(run := run_at(self.root, events, about))
+        seal, sha256 = about.get("Events", {}), self._take(events, content := events.read_bytes())
+        if seal.get("File") != events.name:
+            self.unvouched.append(run)
+        if seal and seal.get("SHA256") != sha256:
+            cause = "has been changed or saved again since it was recorded"
+            if (n_rows := _n_rows(content)) != seal.get("Rows"):
+                cause = f"has {n_rows:,} rows for {seal.get('Rows')} recorded trials"
+            self._add(Kind.EDITED, events, f"{cause}, and is read as it stands.")
+        if (entity(events.name, "sub"), entity(events.name, "ses")) != (
+            run.participant,
+            run.session,
+        ):
+            cause = f"is in the folder of another id, and is read as participant {run.participant}."
+            self._add(Kind.UNRECORDED, events, cause)
+        elif self.has_journals and not (about.get("Exported") or (run.imported and not seal)):
+            self._add(
+                Kind.UNRECORDED,
+                events,
+                "is in no usable journal, as after copying or renaming by hand, and is read as it "
+                "stands. `unbraid dataset merge` and `dataset rename` keep the journals.",
+            )
+
+    def _take(self, events: Path, content: bytes) -> str:
+        if self.thorough:
+            self.tones |= tones_named_in(content)
+        self.hashes[events] = text_sha256(content)
+        return self.hashes[events]
+
+    def _strays(self, files: set[Path]) -> None:
+        """Files that may hold trials, and that no reading would find."""
+        for path in sorted(self.root.glob("sub-*/**/*_events*")):
+            # Events files of other recordings, such as EEG, have folders of their own.
+            if not re.match("beh|sub-|ses-", path.parent.name) or path.name.startswith((".", "~$")):
+                continue
+            if path.suffix != ".json" and path not in files:
+                self._add(Kind.STRAY, path, "is not named or placed as a run, and is not read.")
+            elif (events := path.with_suffix(".tsv")) not in files:
+                self.lone_sidecars.add(events)
+
+    def _doubles(self) -> None:
+        by_hash = defaultdict(list)
+        for run in self.runs:
+            by_hash[self.hashes[run.events]].append(run)
+        for run in self.unvouched:
+            twins = by_hash[self.hashes[run.events]]
+            if others := [
+                o
+                for o in twins
+                if o is not run and run_hash(o.about, b"") == run_hash(run.about, b"")
+            ]:
+                twins.remove(run)
+                self._add(
+                    Kind.DOUBLED,
+                    run.events,
+                    f"is a copy of {others[0].events.name}, so its trials would count twice. "
+                    "Delete the copy, or the wrong id with `unbraid dataset remove`.",
+                )
+
+    def _one_kind(self) -> None:
+        first = {run.simulated: run for run in reversed(self.runs)}
+        if len(first) > 1:
+            cause = f"is simulated, but {first[False].events.name} is a person's. Keep them apart."
+            self._add(Kind.MIXED, first[True].events, cause)
+
+    def _participants(self) -> None:
+        path = self.root / PARTICIPANTS
+        try:
+            listed = [id_in(line) for line in read_lines(path)[1:]]
+        except InputError as error:
+            self._add(
+                Kind.PARTICIPANTS, path, f"cannot be read{str(error).removeprefix(str(path))}"
+            )
+            return
+        with_journal = {entity(stem, "sub") for stem in journal_stems(self.root)}
+        present, seen = set(folder_ids(self.root)), set(listed)
+        for cause, who in {
+            "does not list {}. `unbraid dataset repair` adds the rows.": present - seen,
+            "lists {}, of whom there are no trials.": seen - present - with_journal,
+            "lists {} more than once.": {each for each in seen if listed.count(each) > 1},
+        }.items():
+            if who:
+                self._add(Kind.PARTICIPANTS, path, cause.format(some(who)))
+
+    def _tones(self) -> None:
+        stored = [
+            name for name in names_in(self.root / TONES) if re.fullmatch(r"\w{16}\.csv", name)
+        ]
+        for name in stored:
+            if not matches_its_name(path := self.root / TONES / name):
+                cause = "has been changed, so a fit would not use the tones that were played."
+                self._add(Kind.TONES, path, cause)
+        if missing := {Path(name).name for name in self.tones} - set(stored):
+            self._add(Kind.TONES, self.root / TONES, f"lacks {some(missing)}, which a fit needs.")
+
+    def _add(self, kind: Kind, path: Path, message: str) -> None:
+        self.problems.append(Problem(kind, path.relative_to(self.root).as_posix(), message))
+
+
+def _n_rows(content: bytes) -> int:
+    try:
+        return len(from_text(content)[1])
+    except InputError:
+        return 0

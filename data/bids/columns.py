@@ -1,0 +1,58 @@
+"""The columns of an events file, and what each means."""
+
+from collections.abc import Iterable, Mapping
+
+from ...stimuli.tasks import Task
+from ..tasks import format_of
+
+RIG_COLUMNS = "dropouts", "late_s", "sound_sha256"
+
+COLUMN_MEANINGS = {
+    "onset": "Measured start of the sound, from the start of the run.",
+    "duration": "Length of the sound as far as it was played, or of the whole adjustment.",
+    "trial_type": "The task, such as stream-report or order.",
+    "phase": "practice, main or catch. Only main trials are analysed.",
+    "trial_number": "Counts from 1 within the phase. A trial played again keeps its number.",
+    "status": "ok, dropout or interrupted. Only ok trials are analysed; the others were repeated.",
+    "tones_file": "Tone table of the first sequence, relative to the dataset.",
+    "tones_file_2": "Tone table of the second sequence, relative to the dataset.",
+    "different": "1 if the two sequences differed in order, and 0 if not.",
+    "order_groups": "Labels of the tones whose sharing a stream makes the order audible.",
+    "response": "one or two streams; same or different order; n/a if there was no answer. "
+    "With held keys: the report held longest in the second half.",
+    "expected": "The right answer, where there is one.",
+    "response_time": "From the onset of the trial's sound (its first sequence, or the last "
+    "package of an adjustment) to the answer. Answers count once the sound is over, so subtract "
+    "its length to measure from its end.",
+    "key": "The key that gave the answer.",
+    "early_presses": "Presses of an answer key during the sound, which were ignored.",
+    "report_times_s": "Seconds from the sound's onset at which the held report changed.",
+    "report_states": "The report from each of those times: one, two, or none (no key, or both).",
+    "threshold_soa_s": "The onset interval at which the listener said that the tones split.",
+    "heard_soas_s": "The onset interval of each package played. tones_file holds the last.",
+    "dropouts": "Underruns during the sound, or 1 if the clock slipped or the process froze.",
+    "late_s": "How long after its planned time the sound began.",
+    "sound_sha256": "Hash of the float32 stereo samples sent to the sound card (the last package).",
+    "source_line": "The line of the imported file.",
+}
+UNITS = {"s": "s", "hz": "Hz", "st": "semitones", "db": "dB", "deg": "degrees"}
+
+_BIDS_SECONDS = "onset", "duration", "response_time"
+
+
+def event_columns(task: Task, condition_columns: Iterable[str]) -> list[str]:
+    """The columns that every run of `task` has, in order."""
+    first = "onset", "duration", "trial_type", "phase", "trial_number", "status"
+    return [*first, *condition_columns, "tones_file", *format_of(task).event_columns]
+
+
+def describe_column(column: str, own_meanings: Mapping[str, str]) -> dict[str, str]:
+    """A column's entry in a sidecar. Its unit is read from its name, as in `soa_s`."""
+    usual = COLUMN_MEANINGS.get(column, f"The study file's {column}.")
+    entry = {"Description": own_meanings.get(column, usual)}
+    unit = next((UNITS[part] for part in column.split("_")[1:] if part in UNITS), None)
+    if column in _BIDS_SECONDS:
+        return entry | {"Units": "s"}
+    # BIDS takes a column with units to hold one number, and a plural name holds a list of them.
+    is_list = column.rpartition("_")[0].endswith("s")
+    return entry | {"Units": unit} if unit and not is_list else entry

@@ -1,0 +1,110 @@
+"""Where things are in a dataset, and what they are called."""
+
+import os
+import re
+import string
+from collections.abc import Collection, Iterable
+from itertools import count, product
+from pathlib import Path
+
+from ...errors import InputError
+from ..ids import GROUP, id_key
+
+DATASET_FORMAT = 1
+MAX_LABEL = 40
+MAX_NAMED = 8
+
+MARK = "sourcedata/unbraid.json"
+JOURNALS = "sourcedata/journals"
+STUDIES = "sourcedata/studies"
+TONES = "sourcedata/tones"
+LOCKS = "sourcedata/locks"
+# An empty file for each sitting whose events files may lack trials that its journal holds.
+BEHIND = "sourcedata/behind"
+# Edited files that a command was asked to replace.
+REPLACED = "sourcedata/replaced"
+PARTICIPANTS = "participants.tsv"
+TRUTH = "truth.csv"
+
+_PREFIXES = {"participant": "sub-", "session": "ses-"}
+_FOLDER = re.compile("sub-([0-9A-Za-z]+)")
+_JOURNAL = re.compile(r"(sub-[0-9A-Za-z]+(?:_[a-z]+-[0-9A-Za-z]+)+)\.journal")
+
+
+def checked_label(text: str, what: str) -> str:
+    """An id that BIDS allows, and that cannot lead a path anywhere.
+
+    `what` is "participant" or "session".
+    """
+    label = text.strip().removeprefix(_PREFIXES[what])
+    if not re.fullmatch(f"[0-9A-Za-z]{{1,{MAX_LABEL}}}", label):
+        raise InputError(
+            f"the {what} id {text!r} must be 1 to {MAX_LABEL} letters (a to z) and digits."
+        )
+    if what == "participant" and label.lower() == GROUP:
+        raise InputError("'group' names the population in results. Choose another participant id.")
+    return label
+
+
+def unused_label(label: str, taken: Collection[str]) -> str:
+    """`label`, or else the first of 7b, 7c and so on that looks like none of `taken`."""
+    keys = set(map(id_key, taken))
+    suffixes = (map("".join, product(string.ascii_lowercase[1:], repeat=n)) for n in count())
+    candidates = (label[: MAX_LABEL - len(end)] + end for ends in suffixes for end in ends)
+    return next(each for each in candidates if id_key(each) not in keys)
+
+
+def task_label(study_name: str) -> str:
+    return re.sub(r"[^0-9A-Za-z]", "", study_name) or "streaming"
+
+
+def sitting_stem(participant: str, session: str | None, study_name: str) -> str:
+    """The start of the names of a sitting's files, such as ``sub-007_ses-2_task-galloping``."""
+    session_part = f"_ses-{session}" if session else ""
+    return f"sub-{participant}{session_part}_task-{task_label(study_name)}"
+
+
+def entity(name: str, key: str) -> str | None:
+    """The value of `key` in a file's name: for "ses", the 2 of ``sub-007_ses-2_task-a``."""
+    found = re.search(f"(?<![0-9A-Za-z]){key}-([0-9A-Za-z]+)", name)
+    return found[1] if found else None
+
+
+def events_path(root: Path, stem: str, run: int) -> Path:
+    folders = [part for part in stem.split("_") if part.startswith(("sub-", "ses-"))]
+    return root.joinpath(*folders, "beh", f"{stem}_run-{run}_events.tsv")
+
+
+def journal_path(root: Path, stem: str) -> Path:
+    return root / JOURNALS / f"{stem}.journal"
+
+
+def study_copy(root: Path, study_name: str) -> Path:
+    """Where a dataset keeps the study file that its first participant was run with."""
+    return root / STUDIES / f"{task_label(study_name).lower()}.toml"
+
+
+def names_in(folder: Path) -> list[str]:
+    """The names in a folder, which need not exist."""
+    return sorted(os.listdir(folder)) if folder.is_dir() else []  # noqa: PTH208 (5 times quicker)
+
+
+def folder_ids(root: Path) -> list[str]:
+    """The participants who have a folder."""
+    return [found[1] for name in names_in(root) if (found := _FOLDER.fullmatch(name))]
+
+
+def journal_stems(root: Path) -> list[str]:
+    return [found[1] for name in names_in(root / JOURNALS) if (found := _JOURNAL.fullmatch(name))]
+
+
+def known_ids(root: Path) -> set[str]:
+    """The participants who have a folder or a journal."""
+    return {*folder_ids(root), *(stem[4:].partition("_")[0] for stem in journal_stems(root))}
+
+
+def some(names: Iterable[str]) -> str:
+    """The first few of `names`, for a message."""
+    ordered = sorted(names)
+    n_more = len(ordered) - MAX_NAMED
+    return ", ".join(ordered[:MAX_NAMED]) + (f" and {n_more:,} more" if n_more > 0 else "")
