@@ -77,7 +77,7 @@ def as_spans(
     rows = rows.dropna(subset="percept")
     end_s = rows.trial.map(length_s)
     outside = (rows.onset_s >= end_s) | (rows.offset_s <= 0)
-    if outside.sum() > max(1, MAX_OUTSIDE_SHARE * len(rows)):
+    if (len(rows) and outside.all()) or outside.sum() > max(1, MAX_OUTSIDE_SHARE * len(rows)):
         row = outside.idxmax()
         raise InputError(
             f"{table.place(row)}: onset_s is {rows.onset_s[row]:g}, but the sound lasts "

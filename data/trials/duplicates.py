@@ -12,12 +12,15 @@ import pandas as pd
 from scipy.special import i0e
 
 from ...errors import InputError
+from ..continuous.trials import COUNTED_WITHIN
 from ..ids import id_key
 from ..tasks import format_of
 from .data import Data, as_text
 
 # The surprise that makes an agreement a copy: under one id, and under any two ids.
 SAME_ID_SURPRISE, ANY_ID_SURPRISE = 7.0, 25.0
+# The same, for a listener who has every row of counts twice in one table.
+DOUBLED_COUNTS_SURPRISE = 3.0
 # The surprise of one trial whose outcome is a time or a setting.
 MEASURED_SURPRISE = 1.5
 # One record overlaps another if it starts with this many trials in a row from the other's end.
@@ -39,26 +42,43 @@ def refuse_shared_trials(parts: Sequence[Data], distinct: bool) -> None:
 
 
 def refuse_doubled_rows(data: Data) -> None:
-    """Refuse a table in which a listener's rows were pasted twice."""
+    """Refuse a table in which all or a run of a listener's rows were pasted twice."""
     trials = data.trials
-    rows = pd.util.hash_pandas_object(trials, index=False).to_numpy()
-    if not data.phases.empty or not pd.Series(rows).duplicated().any():
+    if len(data.phases):  # their reader has refused any time that is there twice
         return
-    is_numbered = "trial" in trials and trials.trial.notna().all()
-    conditions = _hashed(trials, ["task", *data.condition_columns])
-    outcomes = _outcomes(data)
+    rows = pd.util.hash_pandas_object(trials, index=False).to_numpy()
+    numbers = trials.reindex(columns=["trial"]).trial.to_numpy()
+    # A number may be used again in another session or block.
+    within = trials.columns.intersection([*COUNTED_WITHIN, "trial"])
+    places = pd.util.hash_pandas_object(trials[within], index=False).to_numpy()
+    is_counted = trials.counted.to_numpy()
     for participant, at in trials.groupby("participant").indices.items():
-        first, second = at[: len(at) // 2], at[len(at) // 2 :]
-        if is_numbered:  # the rows may have been sorted since
-            first, second = (at[np.argsort(rows[at], kind="stable")][start::2] for start in (0, 1))
-        if np.array_equal(rows[first], rows[second]):
-            own = trials.iloc[first]
-            record = _Record(conditions[first], outcomes[first], own.n_trials.to_numpy(), own)
-            if (is_numbered and len(first) > 1) or record.surprise() > SAME_ID_SURPRISE:
-                raise InputError(
-                    f"{data.source}: every row of participant {participant} is there twice. Remove "
-                    "the copy or, if they are separate blocks that agree, add a block column."
-                )
+        own, is_numbered = rows[at], pd.notna(numbers[at]).all() and not is_counted[at].any()
+        if is_numbered:
+            is_copy = _repeats_numbered_rows(own, places[at])
+        else:
+            # Rows of counts may have been sorted since. Single trials tell only by their order.
+            order = np.argsort(own).reshape(-1, 2).T if len(at) % 2 == 0 else ([], [0])
+            first, second = order if is_counted[at].all() else np.array_split(range(len(at)), 2)
+            is_copy = np.array_equal(own[first], own[second])
+            if is_copy:
+                half = data.select(np.isin(trials.index, at[first]))
+                record = _Source(half).records(participant, half.condition_columns)[0]
+                needed = SAME_ID_SURPRISE if record.is_ordered else DOUBLED_COUNTS_SURPRISE
+                is_copy = record.surprise(record.is_ordered) > needed
+        if is_copy:
+            raise InputError(
+                f"{data.source}: rows of participant {participant} are there twice. Remove the "
+                "copy or, if they are separate blocks that agree, add a block column."
+            )
+
+
+def _repeats_numbered_rows(rows: np.ndarray, numbers: np.ndarray) -> bool:
+    """Whether trial numbers come again, and always with the same stimulus and answer."""
+    same_row, same_number = (pd.Series(each).duplicated().sum() for each in (rows, numbers))
+    n_repeated = len(set(rows[pd.Series(rows).duplicated()]))
+    is_whole = 2 * n_repeated == len(rows) > 2
+    return bool(same_row == same_number and (n_repeated >= MIN_OVERLAP or is_whole))
 
 
 class _Record:

@@ -67,8 +67,10 @@ def read_trial_table(
             f"{table.source}: rows of counts differ only in {' and '.join(telling)}, so these are "
             "kept apart as conditions."
         )
+    spelled_alike = {name: _in_first_spelling(data.trials[name]) for name in telling}
     data = replace(
         data,
+        trials=data.trials.assign(**spelled_alike),
         condition_columns=(*data.condition_columns, *telling),
         participants=_participants(data),
         notes=(*data.notes, *notes),
@@ -77,16 +79,21 @@ def read_trial_table(
 
 
 def _label(table: Table, column: str) -> pd.Series | str:
-    """A session or a study. Spellings that differ only in letter case take the first one."""
+    """A session or a study, which is empty if there is none."""
     if column not in table:
         return ""
-    spellings: dict[str, str] = {}
 
     def parse(text: str) -> str:
-        text = "" if is_missing(text) else without_decimals(text).removeprefix("ses-")
-        return spellings.setdefault(text.casefold(), text)
+        return "" if is_missing(text) else without_decimals(text).removeprefix("ses-")
 
-    return table.convert(column, parse, may_be_empty=True)
+    return _in_first_spelling(table.convert(column, parse, may_be_empty=True))
+
+
+def _in_first_spelling(values: pd.Series) -> pd.Series:
+    """Words that differ only in letter case are one word."""
+    if not pd.api.types.is_string_dtype(values.dropna()):
+        return values
+    return values.groupby(values.str.lower(), dropna=False).transform("first")
 
 
 def _leave_out_by(reading: SourceReading, column: str, words: dict[str, Any], good: str) -> None:
@@ -142,9 +149,9 @@ def _telling_counts_apart(data: Data) -> list[str]:
     cell = rows.groupby(["participant", "task", *data.condition_columns], dropna=False).ngroup()
     candidates = [name for name in _other_columns(data) if not _restates_counts(rows, name)]
     telling = []
-    for name in sorted(["study", "session", *candidates], key=lambda name: rows[name].nunique()):
-        values = rows[name].str.lower() if rows[name].dtype == "str" else rows[name]
-        finer = rows.groupby([cell, values], dropna=False).ngroup()
+    values = {name: _in_first_spelling(rows[name]) for name in ("study", "session", *candidates)}
+    for name in sorted(values, key=lambda name: values[name].nunique()):
+        finer = rows.groupby([cell, values[name]], dropna=False).ngroup()
         if finer.max() > cell.max():
             telling.append(name)
             cell = finer

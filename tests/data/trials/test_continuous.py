@@ -1,0 +1,142 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from unbraid import InputError, read
+from unbraid.data.continuous.phases import as_phases, count_reporting
+
+STIMULUS = {"participant": "1", "df_st": 6, "soa_s": 0.125}
+TIMES_S = 0.25 * np.arange(1, 41)
+
+
+def samples(time_s=TIMES_S, trial=1, two_streams=None, **columns):
+    two = (np.arange(len(time_s)) >= 20).astype(int) if two_streams is None else two_streams
+    rows = {**STIMULUS, "trial": trial, "time_s": time_s, "two_streams": two, **columns}
+    return pd.DataFrame(rows)
+
+
+def holds(*rows, **columns):
+    table = pd.DataFrame(rows, columns=["percept", "onset_s", "offset_s"])
+    return table.assign(**{**STIMULUS, "trial": 1, "n_cycles": 40, **columns})
+
+
+def spans(data):
+    return [tuple(row) for row in data.phases[["percept", "onset_s", "offset_s"]].to_numpy()]
+
+
+def test_a_report_exists_only_where_a_sample_was_taken():
+    times_s = [0.25, 0.5, 0.75, 1, 9, 9.25, 9.5, 9.75, 10]
+    data = read(samples(times_s, two_streams=[1, 1, 1, 1, 1, 1, "NA", 0, 0]))
+    assert spans(data) == [("two", 0.25, 1.25), ("two", 9, 9.5), ("one", 9.75, 10.25)]
+    assert data.phases.censored.all() and data.trials.sample_step_s.tolist() == [0.25]
+
+
+@settings(max_examples=10)
+@given(st.lists(st.sampled_from([0, 1, None, "absent"]), min_size=4, max_size=20), st.randoms())
+def test_phases_give_back_the_samples_in_any_order_of_rows(states, random):
+    states = [0] * 14 + states
+    rows = samples(TIMES_S[: len(states)], two_streams=pd.Series(states, dtype=object))
+    rows = rows[rows.two_streams != "absent"].sample(frac=1, random_state=random.randrange(99))
+    phases = read(rows).phases
+    for percept, state in ("one", 0), ("two", 1):
+        found = count_reporting(phases[phases.percept == percept], TIMES_S[: len(states)])
+        assert found.tolist() == [each == state for each in states]
+
+
+@pytest.mark.parametrize("column", ["block", "session", "ear"])
+def test_a_trial_number_that_is_used_again_is_another_trial(column):
+    first = samples(TIMES_S + 0.003, two_streams=0, **{column: "a"})
+    second = samples(TIMES_S + 0.006, two_streams=1, **{column: "b"})
+    data = read(rows := pd.concat([first, second]))
+    assert data.phases.percept.tolist() == ["one", "two"] and data.n_trials == 2
+    for unlabelled in rows, rows.sort_values("time_s"), pd.concat([first, first]):
+        with pytest.raises(InputError, match="add a block column"):
+            read(unlabelled.drop(columns=column))
+
+
+@pytest.mark.parametrize(
+    ("starts_s", "message"),
+    [
+        ([0, 15, 30], "run through the session"),
+        ([3000, 3015, 3030], "run through the session"),
+        ([5, 5, 5], "no sample before 5.25 s"),
+        ([1, 1, 1], "no sample before 1.25 s"),
+    ],
+)
+def test_a_clock_that_does_not_start_with_the_sound_needs_the_sounds_onset(starts_s, message):
+    rows = pd.concat(samples(TIMES_S + s, at, sound_onset_s=s) for at, s in enumerate(starts_s))
+    assert spans(read(rows)) == [("one", 0.25, 5.25), ("two", 5.25, 10.25)] * 3
+    with pytest.raises(InputError, match=f"{message}.*sound_onset_s"):
+        read(rows.drop(columns="sound_onset_s"))
+
+
+def test_milliseconds_are_refused():
+    for rows in (
+        samples(1000 * TIMES_S),
+        samples(10 * np.arange(40)),
+        holds(("one", 500, 4000), ("two", 4000, 9000)),
+        holds(("one", 300, 600), ("two", 600, 900)),
+        holds(("one", 300, 900)),
+    ):
+        with pytest.raises(InputError, match="milliseconds"):
+            read(rows)
+
+
+def test_key_presses_are_not_taken_for_samples():
+    with pytest.raises(InputError, match="table of phases"):
+        read(samples([0.4, 0.9, 4.1, 4.9, 11.0, 13.0, 13.1], two_streams=[0, 1, 0, 1, 0, 1, 0]))
+
+
+def test_only_a_brief_pause_between_presses_is_bridged():
+    data = read(holds(("one", 1, 3), ("two", 3.5, 5), ("two", 5.2, 6), ("one", 6.6, 8)))
+    assert spans(data) == [("one", 1, 3.5), ("two", 3.5, 6), ("one", 6.6, 8)]
+    assert data.phases.censored.tolist() == [False, True, True]
+    assert data.phases["first"].tolist() == [True, False, False]
+    assert "0.7 s in all" in data.notes[-1]
+
+
+def test_overlapping_holds_follow_the_stated_rule():
+    data = read(holds(("one", 1, 3.2), ("two", 3, 8), ("one", 6, 12), ("two", 10, 10.1)))
+    assert spans(data) == [
+        *[("one", 1, 3), ("two", 3, 6)],
+        *[("one", 8, 10), ("two", 10, 10.1), ("one", 10.1, 12)],
+    ]
+    assert "3 rows (3, 4, 5) began while a key was down" in data.notes[1]
+
+
+def test_holds_outside_the_sound_are_cut_or_counted_and_reversed_ones_refused():
+    data = read(holds(("one", -1, 3), ("two", 3, 25), ("one", 25, 26), ("one", 4, 4)))
+    assert spans(data) == [("one", 0, 3), ("two", 3, 20)]
+    assert set(data.left_out.reason) == {"outside the sound", "no length"}
+    with pytest.raises(InputError, match="row 3: offset_s is before onset_s"):
+        read(holds(("one", 1, 3), ("two", 3, 2)))
+
+
+def test_holds_on_a_sessions_clock_or_under_a_repeated_number_are_refused():
+    first, rows = holds(("one", 1, 5), ("two", 5, 19)), [("one", 21, 25), ("two", 25, 39)]
+    with pytest.raises(InputError, match="run through the session"):
+        read(pd.concat([first, holds(*rows, trial=2)]).drop(columns="n_cycles"))
+    again = pd.concat([first, holds(("one", 2, 9), ("two", 9, 18))])
+    with pytest.raises(InputError, match="add a block column"):
+        read(again)
+    assert read(again.assign(day=[1, 1, 2, 2])).n_trials == 2
+
+
+def test_no_spans_give_no_phases():
+    assert as_phases().empty
+
+
+def test_real_samples_and_holds_are_read_whole(shared):
+    path = shared / "listeners/snyder2009/samples.csv"
+    data, rows = read(path, soa_s=0.12), pd.read_csv(path)
+    first = (rows.period == "context") ^ (rows.context == "silence") & (rows.period != "gap")
+    held_s = (data.phases.offset_s - data.phases.onset_s).groupby(data.phases.percept).sum()
+    assert data.n_trials == 648 and data.left_out.n.sum() == (~first).sum()
+    assert (held_s / 0.24).round().tolist() == np.bincount(rows.two_streams[first]).tolist()
+
+    data = read(path := shared / "listeners/rankin2015/phases.csv")
+    rows = pd.read_csv(path).query("percept != 'both'")
+    assert data.n_trials == 384
+    np.testing.assert_allclose(np.sort(data.phases.onset_s), np.sort(rows.onset_s))
