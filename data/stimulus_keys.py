@@ -24,4 +24,5 @@ def stimulus_keys(columns: Iterable[str]) -> list[str]:
 def keys_by_tone(paradigm: type[Paradigm]) -> list[str]:
     """The keys that hold a value for each named tone, and so a column each: `pitches_st_a`."""
     fields = paradigm.model_fields.items()
-    return [name for name, field in fields if get_origin(field.annotation) is dict]
+    tables = (name for name, field in fields if get_origin(field.annotation) is dict)
+    return [name for name in tables if name != "deltas"]

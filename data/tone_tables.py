@@ -8,8 +8,9 @@ import pandas as pd
 from pydantic import Field
 
 from ..errors import InputError, located
-from ..stimuli.quantities import Decibels, Degrees, Finite, Hertz, Positive
-from ..stimuli.tones import NO_CYCLE, ToneSequence
+from ..stimuli.quantities import Finite, Hertz, Positive
+from ..stimuli.tones import NO_CYCLE, NOT_CUES, PLAYING, ToneSequence
+from ..stimuli.voicing import CUE_QUANTITIES, EARS
 from .io.tables import Table, read_table
 
 MAX_DURATION_S = 10.0
@@ -20,23 +21,33 @@ REQUIRED: dict[str, Any] = {
     "duration_s": Positive,
     "frequency_hz": Hertz,
 }
-OPTIONAL: dict[str, Any] = {"level_db": Decibels, "azimuth_deg": Degrees}
+# Numbers that restate a tone's pitch, time or place in a pattern, or that `predict` wrote.
+BOOKKEEPING = {"stream", "midi", "note", "semitones", "offset_s", "end_s", "slot", "position"}
+MIN_COUNTED_TONES = 5
 
 
 def read_tones(source: Path | str | pd.DataFrame, cues: Collection[str] = ()) -> ToneSequence:
-    """Read a tone table whose rows may be in any order. `cues` names further numeric columns."""
+    """Read a tone table whose rows may be in any order.
+
+    Every further column of numbers is a cue, unless it is `BOOKKEEPING` or only rises with time,
+    as a row number does. Those named in `cues` are cues in any case.
+    """
     return tones_in(read_tone_table(source), cues)
 
 
 def read_tone_table(source: Path | str | pd.DataFrame) -> Table:
-    return read_table(source, [*REQUIRED, *OPTIONAL, "label", "cycle"])
+    return read_table(source, [*REQUIRED, *CUE_QUANTITIES, "label", "cycle"])
 
 
 def tones_in(table: Table, cues: Collection[str] = ()) -> ToneSequence:
     table.require(*REQUIRED, *cues)
-    present = {name: kind for name, kind in OPTIONAL.items() if table.filled(name).any()}
+    present = {name: kind for name, kind in CUE_QUANTITIES.items() if table.filled(name).any()}
     quantities = dict.fromkeys(cues, Finite) | REQUIRED | present
+    if table.filled("ear").any():
+        ears = table.cells.ear.str.lower().replace({word: str(n) for word, n in EARS.items()})
+        table = table.assign(ear=ears)
     columns = {name: table.numbers(name, quantity) for name, quantity in quantities.items()}
+    columns |= _further_columns(table, columns)
     _refuse_milliseconds(table, columns["onset_s"], columns["duration_s"])
     if "label" in table:
         columns["label"] = table.cells["label"]
@@ -46,6 +57,25 @@ def tones_in(table: Table, cues: Collection[str] = ()) -> ToneSequence:
         columns["cycle"] = cycle.reindex(table.cells.index, fill_value=NO_CYCLE)
     with located(table.source):
         return ToneSequence.of(**{name: values.tolist() for name, values in columns.items()})
+
+
+def _further_columns(table: Table, known: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """The user's own cues, and the columns that say how the tones were played."""
+    in_time = known["onset_s"].sort_values(kind="stable").index
+    columns = {}
+    for name in table.cells.columns.difference(list(known)):
+        values = table.values(name)
+        if name == "token" and values.notna().all():
+            columns[name] = table.cells[name]
+        elif values.dtype.kind not in "if" or name in BOOKKEEPING:
+            continue
+        elif name in PLAYING and values.notna().all():
+            columns[name] = values
+        elif name not in NOT_CUES and values.notna().all():
+            is_rising = len(values) >= MIN_COUNTED_TONES and values[in_time].is_monotonic_increasing
+            if not (is_rising and values.is_unique):
+                columns[name] = values.astype(float)
+    return columns
 
 
 def _refuse_milliseconds(table: Table, onset_s: pd.Series, duration_s: pd.Series) -> None:

@@ -7,34 +7,53 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from .instructions import STANDARD_THEN_MIXTURE
-from .patterns import SILENT, FadeCycles, Pattern
-from .quantities import Cycles, Finite, GapSeconds, Hertz, Semitones, Settings, ToneSeconds
+from .patterns import SILENT, FadeCycles, Pattern, Segments
+from .quantities import Cycles, Finite, GapSeconds, Hertz, Semitones, SilenceSeconds, ToneSeconds
 from .tasks import ADJUST, HELD_KEYS, ORDER, STREAM_REPORT, Task
 from .tones import ToneSequence
 from .trials import Trial
+from .voicing import Voicing
 
 
-class Paradigm(Settings):
+class Paradigm(Voicing):
+    """One condition. A subclass has its own keys as fields, and defines `as_pattern` and `easy`."""
+
     task: ClassVar[Task] = STREAM_REPORT
     instructions: ClassVar[dict[str, str]] = {}  # words that replace the task's own
 
     @abstractmethod
     def as_pattern(self) -> Pattern: ...
 
+    def tones(self) -> ToneSequence:
+        """The condition's sequence, with the keys that all paradigms have applied to it."""
+        pattern = self.as_pattern()
+        if not pattern.voicing() and self.voicing():
+            pattern = Pattern.checked(pattern.as_keys() | self.voicing())
+        return pattern.tones()
+
     def examples(self) -> dict[str, ToneSequence]:
         """The condition's distinct sequences, by name, without any random element."""
-        return {"": self.as_pattern().tones()}
+        return {"": self.tones()}
 
     def trial(self, different: bool = False, rng: np.random.Generator | None = None) -> Trial:
         """One trial. Without `rng`, every random element takes its first value."""
-        return Trial(self.task, (self.as_pattern().tones(),))
+        return Trial(self.task, (self.tones(),))
 
     @abstractmethod
     def easy(self, second: bool) -> "Paradigm":
         """A condition in which anyone gives the task's first answer, or its second (ours)."""
 
     def with_values(self, **values: Any) -> Self:
-        return self.checked(self.model_dump() | values)
+        """This condition with other values. None removes an optional key."""
+        return self.checked(self.as_keys() | values)
+
+    def _plain(self, keeps_cues: bool = False, **values: Any) -> Self:
+        """The start of an `easy` case: `values`, and none of the paradigm's optional keys."""
+        fields = type(self).model_fields
+        own = {k: v for k, v in self if k not in Voicing.model_fields}
+        own = {key: value for key, value in own.items() if fields[key].default is not None}
+        voicing = self.voicing() if keeps_cues else self.common_voicing()
+        return self.checked(own | voicing | values)
 
 
 class CustomPattern(Pattern, Paradigm):
@@ -45,12 +64,11 @@ class CustomPattern(Pattern, Paradigm):
 
     def easy(self, second: bool) -> Paradigm:
         shared = self.model_dump(include={"soa_s", "tone_s", "base_hz"})
-        return Galloping(df_st=0, n_cycles=1, **shared).easy(second)
+        plain = {"df_st": 0, "n_cycles": 1, **shared, **self.common_voicing()}
+        return Galloping.checked(plain).easy(second)
 
 
-class Galloping(Paradigm):
-    """Van Noorden's ABA_, or any other pattern of A and of B `df_st` above it."""
-
+class _TwoTones(Paradigm):
     df_st: Semitones
     soa_s: ToneSeconds
     n_cycles: Cycles
@@ -58,13 +76,36 @@ class Galloping(Paradigm):
     tone_s: ToneSeconds = 0.05
     base_hz: Hertz = 500.0
 
+
+class Galloping(Segments, _TwoTones):
+    """Van Noorden's ABA_, or any other pattern of A and of B `df_st` above it.
+
+    Each cycle's separation is `df_st` + `df_depth_st` · sin(2π t / `df_period_s`), at the cycle's
+    start. A context of `context_cycles` has the separation `context_df_st`, or else is silent.
+
+    Examples
+    --------
+    >>> context = {"context_df_st": 3, "context_cycles": 14, "context_gap_s": 1.44}
+    >>> Galloping(df_st=6, soa_s=0.12, n_cycles=14, **context).trial().test_start_s
+    8.16
+    """
+
+    df_depth_st: Semitones | None = None
+    df_period_s: SilenceSeconds | None = None
+    context_df_st: Semitones | None = None
+
     def as_pattern(self) -> Pattern:
-        shared = self.model_dump(exclude={"df_st"})
-        return Pattern.checked({**shared, "pitches_st": {"A": 0, "B": self.df_st}})
+        keys = {key: value for key, value in self.as_keys().items() if key != "df_st"}
+        keys["pitches_st"] = {"A": 0, "B": self.df_st}
+        keys["pitch_depths_st"] = {"B": keys.pop("df_depth_st", 0.0)}
+        keys["pitch_period_s"] = keys.pop("df_period_s", None)
+        if "context_df_st" in keys:
+            keys["context_pitches_st"] = {"B": keys.pop("context_df_st")}
+        return Pattern.checked(keys)
 
     def easy(self, second: bool) -> Paradigm:
         df_st, soa_s, n_cycles = (18, 0.075, 10) if second else (1, 0.15, 4)
-        return self.with_values(df_st=df_st, soa_s=max(soa_s, self.tone_s), n_cycles=n_cycles)
+        return self._plain(second, df_st=df_st, soa_s=max(soa_s, self.tone_s), n_cycles=n_cycles)
 
 
 class BuildUp(Galloping):
@@ -73,7 +114,7 @@ class BuildUp(Galloping):
     task: ClassVar[Task] = HELD_KEYS
 
     def easy(self, second: bool) -> Paradigm:
-        return self.with_values(df_st=18 if second else 1, n_cycles=min(self.n_cycles, 16))
+        return self._plain(second, df_st=18 if second else 1, n_cycles=min(self.n_cycles, 16))
 
 
 class _Gapped(Paradigm):
@@ -91,6 +132,7 @@ class _Gapped(Paradigm):
                 "pitches_st": pitches_st,
                 "soa_s": self.tone_s + self.gap_s,
                 **self.model_dump(include={"tone_s", "n_cycles", "base_hz"}),
+                **self.voicing(),
                 **more,
             }
         )
@@ -158,8 +200,8 @@ class BregmanCampbell(_SixTones):
     def easy(self, second: bool) -> Paradigm:
         if second:
             tone_s = min(self.tone_s, 0.1)
-            return self.with_values(tone_s=tone_s, gap_s=0.01, step_st=1, high_st=26, n_cycles=6)
-        return self.with_values(tone_s=0.2, gap_s=0.1, step_st=1, high_st=1.5, n_cycles=2)
+            return self._plain(tone_s=tone_s, gap_s=0.01, step_st=1, high_st=26, n_cycles=6)
+        return self._plain(tone_s=0.2, gap_s=0.1, step_st=1, high_st=1.5, n_cycles=2)
 
 
 class BregmanCampbellOrder(_SixTones, _OrderTask):
@@ -192,7 +234,7 @@ class BregmanCampbellOrder(_SixTones, _OrderTask):
         return super().examples() | {n: self._standard(s).tones() for n, s in standards.items()}
 
     def easy(self, second: bool) -> Paradigm:
-        return self.with_values(standard="within", tone_s=0.1, gap_s=0.02, n_cycles=8)
+        return self._plain(standard="within", tone_s=0.1, gap_s=0.02, n_cycles=8)
 
     def _ranges(self) -> tuple[list[str], list[str]]:
         high, low = ["H1", "H2", "H3"], ["L1", "L2", "L3"]
@@ -221,8 +263,8 @@ class Bregman1978(_Gapped):
 
     def easy(self, second: bool) -> Paradigm:
         if second:
-            return self.with_values(df_st=18, n_cycles=16)
-        return self.with_values(df_st=1, n_cycles=4, gap_s=0.1)
+            return self._plain(second, df_st=18, n_cycles=16)
+        return self._plain(df_st=1, n_cycles=4, gap_s=0.1)
 
 
 class Bregman1978Adjust(Paradigm):
@@ -256,7 +298,8 @@ class Bregman1978Adjust(Paradigm):
 
     def package(self, soa_s: float) -> Bregman1978:
         shared = self.model_dump(include={"df_st", "gap_s", "base_hz"})
-        return Bregman1978(tone_s=soa_s - self.gap_s, n_cycles=self.n_tones // 2, **shared)
+        timing = {"tone_s": soa_s - self.gap_s, "n_cycles": self.n_tones // 2}
+        return Bregman1978.checked(shared | timing | self.voicing())
 
     def as_pattern(self) -> Pattern:
         return self.package(self.slowest_soa_s).as_pattern()
@@ -296,8 +339,13 @@ class ThreeStream(_OrderTask):
 
     def easy(self, second: bool) -> Paradigm:
         slow = {"tone_s": 0.2, "gap_s": 0.05, "n_cycles": 6}
-        return self.with_values(
-            df_low_st=2, df_high_st=2, fade_in_cycles=1, fade_out_cycles=1, **slow
+        return self._plain(
+            df_medium_st=self.df_medium_st or 3,  # the tones may differ only in another cue
+            df_low_st=2,
+            df_high_st=2,
+            fade_in_cycles=1,
+            fade_out_cycles=1,
+            **slow,
         )
 
     def _order_groups(self) -> tuple[tuple[str, ...], ...]:

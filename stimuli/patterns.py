@@ -1,46 +1,98 @@
 """A repeating pattern of tones, to which every paradigm reduces."""
 
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from ..errors import InputError
-from .quantities import Cycles, Decibels, Degrees, Hertz, Semitones, Settings, ToneSeconds
-from .tones import MAX_TONES, NO_CYCLE, ToneSequence
+from .quantities import Cycles, Hertz, Semitones, Settings, SilenceSeconds, ToneSeconds
+from .tones import MAX_TONES, NO_CYCLE, Floats, Ints, ToneSequence
+from .voicing import Voicing
 
 SILENT = "_"
 MAX_CYCLE_TONES = 24
 FADE_DEPTH_DB = 70.0
 
 FadeCycles = Annotated[int, Field(ge=0)]
+CyclesOrNone = Annotated[int, Field(ge=0, le=5000)]
 
 
-class Pattern(Settings):
-    """Slots of equal length, each holding a named tone or silence, repeated `n_cycles` times.
+class Segments(Settings):
+    """What comes before the test, which is the part of a trial that is asked about.
 
-    `pattern` is one letter a slot (``ABA_``) or names with spaces between (``L M1 H M2``).
-    `pitches_st` gives each name's pitch above `base_hz`. `levels_db`, `azimuths_deg` and
-    `durations_s` may give some names a level, place or length of their own.
-    Fades are linear in dB, from 70 dB down.
+    Attributes
+    ----------
+    context_cycles, context_base_hz, context_gap_s
+        A context of this many cycles, on a base of its own, and the silence after it.
+    pause_after_cycles, pause_length_s
+        A silence within the sequence. The cycles after it are the test.
     """
 
+    context_cycles: CyclesOrNone | None = None
+    context_base_hz: Hertz | None = None
+    context_gap_s: SilenceSeconds | None = None
+    pause_after_cycles: CyclesOrNone | None = None
+    pause_length_s: SilenceSeconds | None = None
+
+
+class _Tones(NamedTuple):
+    """A stretch of tones. `pitch_st` is above the pattern's `base_hz`."""
+
+    onset_s: Floats
+    label: NDArray[np.str_]
+    pitch_st: Floats
+    fade: Floats
+    cycle: Ints
+    segment: Ints
+
+
+class _Cycle(Voicing):
     pattern: str
     pitches_st: dict[str, Semitones]
     soa_s: ToneSeconds
     n_cycles: Cycles
     tone_s: ToneSeconds = 0.05
     base_hz: Hertz = 500.0
-    levels_db: dict[str, Decibels] = Field(default_factory=dict)
-    azimuths_deg: dict[str, Degrees] = Field(default_factory=dict)
     durations_s: dict[str, ToneSeconds] = Field(default_factory=dict)
     fade_in_cycles: FadeCycles = 0
     fade_out_cycles: FadeCycles = 0
+    pitch_depths_st: dict[str, Semitones] = Field(default_factory=dict)
+    pitch_period_s: SilenceSeconds | None = None
+    context_pitches_st: dict[str, Semitones] = Field(default_factory=dict)
+
+
+class Pattern(Segments, _Cycle):
+    """Slots of equal length, each holding a named tone or silence, repeated `n_cycles` times.
+
+    `pattern` is one letter a slot (``ABA_``) or names with spaces between (``L M1 H M2``).
+    `pitches_st` gives each name's pitch above `base_hz`, and `durations_s` may give some a length
+    of their own. Fades are linear in dB, from 70 dB down.
+
+    A name in `pitch_depths_st` moves by depth · sin(2π t / `pitch_period_s`), where t is its
+    cycle's start, counted from the first cycle after any context. A context has the same slots at
+    `context_pitches_st`, and without those it is silent.
+    """
 
     @property
     def slots(self) -> list[str]:
         words = self.pattern.split()
         return words if len(words) != 1 or words[0] in self.pitches_st else list(words[0])
+
+    @property
+    def cycle_s(self) -> float:
+        return len(self.slots) * self.soa_s
+
+    @property
+    def length_s(self) -> float:
+        """From the sound's start to the end of its last slot, whether or not that is silent."""
+        return round(self._start_s + self.n_cycles * self.cycle_s + (self.pause_length_s or 0), 9)
+
+    @property
+    def _start_s(self) -> float:
+        """When the first of `n_cycles` begins."""
+        return (self.context_cycles or 0) * self.cycle_s + (self.context_gap_s or 0)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -53,22 +105,65 @@ class Pattern(Settings):
                     f"pattern '{self.pattern}' holds '{name}', which has no pitch. "
                     f"Use {', '.join(self.pitches_st)} and {SILENT} for a silent slot"
                 )
-        for key in ("levels_db", "azimuths_deg", "durations_s"):
+        for key in ("durations_s", "pitch_depths_st", "context_pitches_st"):
             if strangers := getattr(self, key).keys() - self.pitches_st.keys():
                 raise ValueError(f"{key} names '{min(strangers)}', which is not in pitches_st")
+        self._check_names(list(self.pitches_st))
         if self.tone_s > self.soa_s + 1e-9:
             raise ValueError(
                 f"tones of {self.tone_s:g} s would overlap at onsets {self.soa_s:g} s apart. "
                 "Shorten tone_s or, to mean it, give the lengths in durations_s"
             )
-        if len(names) * self.n_cycles > MAX_TONES:
-            raise ValueError(f"{self.n_cycles} cycles pass the limit of {MAX_TONES:,} tones")
+        if len(names) * (n_cycles := self.n_cycles + (self.context_cycles or 0)) > MAX_TONES:
+            raise ValueError(f"{n_cycles} cycles pass the limit of {MAX_TONES:,} tones")
         if self.fade_in_cycles + self.fade_out_cycles >= self.n_cycles:
             raise ValueError("the fades leave no cycle at full level. Raise n_cycles")
         return self
 
+    @model_validator(mode="after")
+    def _segments_consistent(self) -> Self:
+        if self.context_pitches_st and self.context_cycles is None:
+            raise ValueError("a context needs its length. Add context_cycles")
+        if self.pause_length_s and not 0 < (self.pause_after_cycles or 0) < self.n_cycles:
+            raise ValueError("a pause needs pause_after_cycles, above 0 and below n_cycles")
+        if self.pause_after_cycles and self.pause_length_s is None:
+            raise ValueError("pause_after_cycles needs pause_length_s")
+        if (self.pause_after_cycles or 0) >= self.n_cycles - self.fade_out_cycles:
+            raise ValueError("no cycle at full level follows the pause. Raise n_cycles")
+        if any(self.pitch_depths_st.values()):
+            if self.pitch_period_s is None:
+                raise ValueError("a separation that moves needs its period, in seconds")
+            if 0 < self.pitch_period_s <= 2 * self.cycle_s:
+                raise ValueError(
+                    f"a period of {self.pitch_period_s:g} s is too short to be followed by cycles "
+                    f"of {self.cycle_s:g} s. It must be over two cycles, or 0 for no movement"
+                )
+        return self
+
     def tones(self, first_slot: int = 0, extra_slots: int = 0) -> ToneSequence:
         """The sequence, begun `first_slot` slots late and ended `extra_slots` slots late."""
+        played = self._cycles(first_slot, extra_slots)
+        if self.context_pitches_st and self.context_cycles:
+            later = played._replace(
+                cycle=np.where(played.cycle, played.cycle + self.context_cycles, NO_CYCLE),
+                segment=played.segment + 1,
+            )
+            both = zip(self._context(self.context_cycles), later, strict=True)
+            played = _Tones(*map(np.concatenate, both))
+        names = played.label.tolist()
+        columns = self._cues(names)
+        columns["level_db"] = columns.get("level_db", 0.0) - FADE_DEPTH_DB * played.fade
+        return ToneSequence.of(
+            onset_s=np.round(played.onset_s, 9),
+            duration_s=[self.durations_s.get(name, self.tone_s) for name in names],
+            frequency_hz=[self.base_hz * 2 ** (each / 12) for each in played.pitch_st.tolist()],
+            label=names,
+            cycle=played.cycle,
+            **columns,
+            **({"segment": played.segment} if played.segment.max() > 1 else {}),
+        )
+
+    def _cycles(self, first_slot: int, extra_slots: int) -> _Tones:
         period = len(self.slots)
         slot = np.arange(first_slot, self.n_cycles * period + extra_slots)
         played = slot - first_slot
@@ -81,15 +176,25 @@ class Pattern(Settings):
         whole = np.bincount(cycle, weights=fade == 0)[cycle] == period
         if not whole.any():
             raise InputError("the fades leave no whole cycle at full level. Raise n_cycles.")
-        sounding = np.array(self.slots)[slot % period] != SILENT
-        names = [self.slots[index % period] for index in slot[sounding]]
-        return ToneSequence.of(
-            onset_s=np.round(played[sounding] * self.soa_s, 9),
-            duration_s=[self.durations_s.get(name, self.tone_s) for name in names],
-            frequency_hz=[self.base_hz * 2 ** (self.pitches_st[name] / 12) for name in names],
-            level_db=[self.levels_db.get(name, 0.0) for name in names]
-            - FADE_DEPTH_DB * fade[sounding],
-            azimuth_deg=[self.azimuths_deg.get(name, 0.0) for name in names],
-            label=names,
-            cycle=np.where(whole, cycle + 1, NO_CYCLE)[sounding],
+        after_pause = cycle >= (self.pause_after_cycles or np.inf)
+        paused_s = after_pause * (self.pause_length_s or 0.0)
+        label = np.array(self.slots)[slot % period]
+        pitch_st = np.array([self.pitches_st.get(name, 0.0) for name in self.slots])[slot % period]
+        if self.pitch_period_s:
+            depth_st = np.array([self.pitch_depths_st.get(name, 0.0) for name in self.slots])
+            turns = (cycle * self.cycle_s + paused_s) / self.pitch_period_s
+            pitch_st = pitch_st + depth_st[slot % period] * np.sin(2 * np.pi * turns)
+        onset_s = self._start_s + played * self.soa_s + paused_s
+        every_slot = onset_s, label, pitch_st, fade, np.where(whole, cycle + 1, NO_CYCLE)
+        return _Tones(*(each[label != SILENT] for each in (*every_slot, 1 + after_pause)))
+
+    def _context(self, n_cycles: int) -> _Tones:
+        slot = np.flatnonzero(np.tile(np.array(self.slots) != SILENT, n_cycles))
+        label = np.array(self.slots)[slot % len(self.slots)]
+        pitches_st = self.pitches_st | self.context_pitches_st
+        shift_st = 12 * np.log2((self.context_base_hz or self.base_hz) / self.base_hz)
+        pitch_st = shift_st + np.array([pitches_st[name] for name in label])
+        cycle = slot // len(self.slots) + 1
+        return _Tones(
+            slot * self.soa_s, label, pitch_st, np.zeros(len(slot)), cycle, np.ones_like(slot)
         )

@@ -1,7 +1,8 @@
 """Checked quantities, shared by study files and tables, and plain words for failed checks."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from types import NoneType, UnionType
+from typing import Annotated, Any, Self, Union, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -16,14 +17,29 @@ from pydantic import (
 from ..errors import InputError, suggestion
 
 MAX_TONE_S = 5.0
+MAX_SILENCE_S = 200.0
 
 
-def _in_seconds(value: float) -> float:
-    if value >= MAX_TONE_S:
+def _in_seconds(value: float, limit_s: float) -> float:
+    if value >= limit_s:
         raise ValueError(
-            f"{value:g} s looks like milliseconds (the limit is {MAX_TONE_S:g} s). "
+            f"{value:g} s looks like milliseconds (the limit is {limit_s:g} s). "
             f"Times are in seconds: write {value / 1000:g}"
         )
+    return value
+
+
+def _short_in_seconds(value: float) -> float:
+    return _in_seconds(value, MAX_TONE_S)
+
+
+def _long_in_seconds(value: float) -> float:
+    return _in_seconds(value, MAX_SILENCE_S)
+
+
+def _in_microseconds(value: float) -> float:
+    if 1e-9 < abs(value) < 1:
+        raise ValueError(f"{value:g} µs looks like another unit. 0.5 ms is written 500")
     return value
 
 
@@ -35,12 +51,14 @@ def _in_hertz(value: float) -> float:
 
 Finite = Annotated[float, Field(allow_inf_nan=False)]
 Positive = Annotated[Finite, Field(gt=0)]
-ToneSeconds = Annotated[Positive, AfterValidator(_in_seconds)]
-GapSeconds = Annotated[Finite, Field(ge=0), AfterValidator(_in_seconds)]
+ToneSeconds = Annotated[Positive, AfterValidator(_short_in_seconds)]
+GapSeconds = Annotated[Finite, Field(ge=0), AfterValidator(_short_in_seconds)]
 Hertz = Annotated[Finite, AfterValidator(_in_hertz)]
 Semitones = Annotated[Finite, Field(ge=-72, le=72)]
 Decibels = Annotated[Finite, Field(ge=-200, le=200)]
 Degrees = Annotated[Finite, Field(ge=-180, le=180)]
+Microseconds = Annotated[Finite, Field(ge=-10_000, le=10_000), AfterValidator(_in_microseconds)]
+SilenceSeconds = Annotated[Finite, Field(ge=0), AfterValidator(_long_in_seconds)]
 Cycles = Annotated[int, Field(ge=1, le=5000)]
 
 
@@ -58,6 +76,15 @@ class Settings(BaseModel):
         ):
             raise ValueError("true and false are not values here")
         return value
+
+    @classmethod
+    def number_type(cls, key: str) -> Any | None:
+        """The checked type of a key that holds one number. None for any other key."""
+        kind = cls.model_fields[key].rebuild_annotation()
+        if get_origin(kind) in (Union, UnionType):
+            kind = next(each for each in get_args(kind) if each is not NoneType)
+        plain = get_args(kind)[0] if get_origin(kind) is Annotated else kind
+        return kind if plain in (int, float) else None
 
     @classmethod
     def checked(cls, values: Mapping[str, Any]) -> Self:

@@ -56,10 +56,13 @@ def synthesise(tones: ToneSequence, settings: SoundSettings | None = None) -> So
     rate_hz = settings.sample_rate_hz
     starts = np.rint(tones.onset_s * rate_hz).astype(int)
     durations_s = np.rint(tones.duration_s * rate_hz) / rate_hz
-    delays_s = ear_delays_s(tones.azimuth_deg)
+    delays_s = ear_delays_s(tones.azimuth_deg) + 1e-6 * _toward_right(tones, "itd_us")[:, ::-1]
     lengths = np.ceil((durations_s + delays_s.max(axis=1)) * rate_hz - 1e-6).astype(int)
     level_dbfs = settings.level_dbfs + tones.level_db - tones.level_db.max()
     amplitudes = 10 ** (level_dbfs[:, None] / 20) * ear_gains(tones.frequency_hz, tones.azimuth_deg)
+    ild_db = _toward_right(tones, "ild_db")
+    amplitudes *= 10 ** ((ild_db - ild_db[:, ::-1]) / 40)
+    amplitudes *= _toward_right(tones, "ear")[:, ::-1] == 0
 
     @lru_cache(maxsize=MAX_CYCLE_TONES)  # a pattern repeats a few tones many times
     def unit_tone(frequency_hz: float, duration_s: float, length: int, *delay_s: float) -> Floats:
@@ -79,6 +82,12 @@ def synthesise(tones: ToneSequence, settings: SoundSettings | None = None) -> So
             "Lower level_dbfs by more than that."
         )
     return Sound(samples, rate_hz)
+
+
+def _toward_right(tones: ToneSequence, cue: str) -> Floats:
+    """How far a cue favours each ear, by (tone, ear)."""
+    values = tones.other_cues.get(cue, np.zeros(len(tones)))
+    return np.asarray(np.stack([-values, values], axis=1).clip(min=0))
 
 
 def check_playable(tones: ToneSequence, settings: SoundSettings) -> None:

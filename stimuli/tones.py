@@ -22,6 +22,22 @@ type Ints = NDArray[np.int64]
 MAX_TONES = 10_000
 AUDIBLE_RANGE_DB = 60.0
 NO_CYCLE = 0
+# Values of a cue that are closer than this are the same.
+SAME_VALUE = 1e-6
+# Without marked cycles, this many steps of level in one direction at either end are a fade.
+MIN_FADE_STEPS = 3
+
+# Optional columns that say how tones were played, and are never cues.
+PLAYING: dict[str, type] = {
+    "segment": np.int64,  # counts the parts of a trial from 1. The last is the test
+    "token": np.str_,  # the name of the tone's sound
+    "jitter_s": np.float64,  # how far its onset was moved at random
+    "rove_db": np.float64,  # how far the whole sequence's level was
+    "played_db_spl": np.float64,  # the level of a condition that has its own
+    "background_db": np.float64,  # the level of a background noise, against the loudest tone
+    "noise_seed": np.int64,
+}
+NOT_CUES = {"onset_s", "duration_s", "frequency_hz", "pitch_st", "label", "cycle", *PLAYING}
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +45,8 @@ class ToneSequence:
     """Tones in onset order. Build one with `ToneSequence.of`, which sorts and checks them.
 
     `label` names a tone's role in its pattern. `cycle` numbers the complete cycles that play at
-    full level, from 1, and is 0 for other tones. `other_cues` holds any further dimensions.
+    full level, from 1, and is 0 for other tones. `other_cues` holds any further dimensions,
+    and `playing` those of the `PLAYING` columns that apply.
     """
 
     onset_s: Floats
@@ -40,10 +57,12 @@ class ToneSequence:
     label: NDArray[np.str_]
     cycle: Ints
     other_cues: Mapping[str, Floats] = field(default_factory=dict)
+    playing: Mapping[str, NDArray[Any]] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls,
+        /,
         onset_s: ArrayLike,
         duration_s: ArrayLike,
         frequency_hz: ArrayLike,
@@ -51,9 +70,13 @@ class ToneSequence:
         azimuth_deg: ArrayLike = 0.0,
         label: ArrayLike = "",
         cycle: ArrayLike = NO_CYCLE,
-        **other_cues: ArrayLike,
+        **more: ArrayLike,
     ) -> "ToneSequence":
-        """Make a sequence from arrays in any order. A single value applies to every tone."""
+        """Make a sequence from arrays in any order. A single value applies to every tone.
+
+        Further keywords are cues, such as `itd_us` or `electrode`, or `PLAYING` columns.
+        """
+        other_cues = {name: more[name] for name in sorted(more) if name not in PLAYING}
         n_tones = np.size(onset_s)
         if not 1 <= n_tones <= MAX_TONES:
             raise InputError(f"a sequence needs 1 to {MAX_TONES:,} tones, but has {n_tones:,}.")
@@ -74,6 +97,11 @@ class ToneSequence:
             label=np.broadcast_to(np.asarray(label, np.str_), n_tones)[order],
             cycle=np.broadcast_to(np.asarray(cycle, np.int64), n_tones)[order],
             other_cues={name: numbers[name] for name in other_cues},
+            playing={
+                name: np.broadcast_to(np.asarray(more[name], kind), n_tones)[order]
+                for name, kind in PLAYING.items()
+                if name in more
+            },
         )
 
     def __len__(self) -> int:
@@ -90,17 +118,75 @@ class ToneSequence:
     def end_s(self) -> float:
         return float(np.max(self.onset_s + self.duration_s))
 
+    def with_columns(self, **columns: ArrayLike) -> "ToneSequence":
+        """The same tones, with these columns added or replaced."""
+        return ToneSequence.of(**self._columns() | columns)
+
+    @property
+    def segment(self) -> Ints:
+        """The part of the trial that each tone is in, from 1. The last part is the test."""
+        return self.playing.get("segment", np.ones(len(self), np.int64))
+
+    @property
+    def in_test(self) -> NDArray[np.bool_]:
+        """Which tones belong to the test, and not to a context or to the part before a pause."""
+        return np.asarray(self.segment == self.segment.max())
+
+    @property
+    def test_start_s(self) -> float:
+        """The onset of the test's first tone."""
+        return float(self.onset_s[self.in_test][0])
+
+    @property
+    def cues(self) -> dict[str, Floats]:
+        """Every dimension along which these tones could move, with pitch first."""
+        usual = {"level_db": self.level_db, "azimuth_deg": self.azimuth_deg}
+        return {"pitch_st": self.pitch_st, **usual, **self.other_cues}
+
     def cue(self, name: str) -> Floats:
-        """One of the dimensions along which sources move."""
-        cues = {
-            "pitch_st": self.pitch_st,
-            "level_db": self.level_db,
-            "azimuth_deg": self.azimuth_deg,
-            **self.other_cues,
-        }
-        if name not in cues:
-            raise InputError(f"the tones have no cue '{name}'. {suggestion(name, cues)}")
-        return cues[name]
+        """One of `cues`, as it was played. For levels without fades, ask `nominal()`."""
+        if name not in self.cues:
+            raise InputError(f"the tones have no cue '{name}'. {suggestion(name, self.cues)}")
+        return self.cues[name]
+
+    def differing_cues(self, among: ArrayLike | None = None) -> list[str]:
+        """The cues in which the nominal tones differ: all of them, or those at these indices.
+
+        Examples
+        --------
+        >>> ToneSequence.of([0, 0.1, 0.2], 0.05, 500, itd_us=[0, 400, 0]).differing_cues()
+        ['itd_us']
+        """
+        chosen = slice(None) if among is None else np.asarray(among)
+        cues = self.nominal().cues.items()
+        return [name for name, values in cues if np.ptp(values[chosen]) > SAME_VALUE]
+
+    def nominal(self) -> "ToneSequence":
+        """The tones as designed: without fades, jitter, or anything else of their playing.
+
+        A faded tone takes the level of its like in the cycles at full level. So call this after
+        `audible`, and before those cycles are cut off.
+        """
+        level_db = self._unfaded_db()
+        if self.playing.keys() <= {"segment"} and np.array_equal(level_db, self.level_db):
+            return self
+        onset_s = (self.onset_s - self.playing.get("jitter_s", 0.0)).round(9).clip(min=0)
+        kept = {k: v for k, v in self._columns().items() if k == "segment" or k not in PLAYING}
+        return ToneSequence.of(**kept | {"onset_s": onset_s, "level_db": level_db})
+
+    def _unfaded_db(self) -> Floats:
+        level_db, is_full = self.level_db.copy(), self.cycle != NO_CYCLE
+        if is_full.any():
+            kinds = np.where(self.label != "", self.label, self.pitch_st.round(2).astype(str))
+            for kind in np.unique(kinds[~is_full]):
+                if (is_full & (like := kinds == kind)).any():
+                    level_db[like & ~is_full] = level_db[like & is_full].max()
+            return level_db
+        for from_an_end in level_db, level_db[::-1]:
+            n_steps = np.argmin([*(np.diff(from_an_end) > 0), False])
+            if n_steps >= MIN_FADE_STEPS:
+                from_an_end[:n_steps] = from_an_end[n_steps]
+        return level_db
 
     def audible(self) -> "ToneSequence":
         """The tones within 60 dB of the loudest. Only these reach the model."""
@@ -130,6 +216,7 @@ class ToneSequence:
             "label": self.label,
             "cycle": self.cycle,
             **self.other_cues,
+            **self.playing,
         }
 
 

@@ -20,3 +20,8 @@ class Trial:
     sequences: tuple[ToneSequence, ...]
     different: bool = False
     order_groups: tuple[tuple[str, ...], ...] = ()
+
+    @property
+    def test_start_s(self) -> float:
+        """When the part that is asked about begins: after any context or pause."""
+        return self.sequences[0].test_start_s

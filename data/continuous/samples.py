@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError
-from ...stimuli.quantities import Finite, Semitones
 from ..ids import without_decimals
 from ..io.missing import is_missing
 from ..io.tables import Table
@@ -38,33 +37,6 @@ _PERCEPTS = {"0": "one", "false": "one", "1": "two", "true": "two"}
 def is_layout(table: Table) -> bool:
     has_answers = "response" in table or "n_trials" in table
     return "two_streams" in table and ("time_s" in table or not has_answers)
-
-
-def first_sequences(table: Table) -> tuple[Table, pd.Index]:
-    """The rows of each trial's first sounding period, and the labels of all the others.
-
-    With a `period` column, each period's separation is in `PERIOD_df_st` and its clock in
-    `time_in_period_s`. Later periods have a context, which the model is not given.
-    """
-    if "period" not in table or ("df_st" in table and "time_in_period_s" not in table):
-        return table, table.cells.index[:0]
-    table.require("trial", "time_s", "time_in_period_s")
-    period = table.convert("period", str.lower)
-    df_st = pd.Series("", table.cells.index)
-    for name in period.unique():
-        sounding = table.where((period == name) & table.filled(f"{name}_df_st"))
-        if len(sounding.cells):
-            df_st.update(sounding.numbers(f"{name}_df_st", Semitones).astype(str))
-    if (df_st == "").all():
-        table.require(f"{period.iloc[0]}_df_st")
-    times_s = table.numbers("time_s", Finite)
-    trial = number_trials(table, times_s)
-    first = period.where(df_st != "").loc[times_s.sort_values().index].groupby(trial).first()
-    is_first = period == trial.map(first)
-    timed = table.assign(df_st=df_st, time_s=table.cells.time_in_period_s, **{SOUND_ONSET: "0"})
-    if SOUND_ONSET not in table:
-        timed.cells.pop(SOUND_ONSET)
-    return timed.where(is_first), is_first.index[~is_first]
 
 
 def read_samples(table: Table) -> pd.DataFrame:

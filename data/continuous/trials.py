@@ -49,7 +49,14 @@ def with_length(trials: Table, last_s: pd.Series) -> Table:
     if "n_cycles" in trials or "pattern" not in trials or "soa_s" not in trials:
         return trials
     n_slots = trials.convert("pattern", lambda text: len("".join(text.split())))
-    cycles = last_s.fillna(0) / (n_slots * trials.numbers("soa_s", ToneSeconds))
+    context_cycles, gap_s, pause_s = (
+        trials.where(trials.filled(name)).numbers(name, Finite).reindex(last_s.index).fillna(0)
+        if name in trials
+        else 0
+        for name in ("context_cycles", "context_gap_s", "pause_length_s")
+    )
+    cycle_s = n_slots * trials.numbers("soa_s", ToneSeconds)
+    cycles = (last_s.fillna(0) - gap_s - pause_s) / cycle_s - context_cycles
     stimulus = [trials.values(name) for name in stimulus_keys(trials.cells.columns)]
     longest = cycles.groupby(stimulus, dropna=False).transform("max")
     return trials.assign(n_cycles=longest.map(lambda n: str(max(2, math.ceil(n - 1e-6)))))

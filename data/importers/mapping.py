@@ -9,7 +9,9 @@ import pandas as pd
 
 from ...errors import InputError, located, suggestion
 from ...stimuli.paradigms import PARADIGMS
+from ...stimuli.quantities import Finite
 from ...stimuli.tones import ToneSequence
+from ...stimuli.voicing import is_delta
 from ..bids.columns import COLUMN_MEANINGS
 from ..bids.tone_store import tones_name, trial_columns
 from ..io.missing import is_missing
@@ -62,10 +64,18 @@ class ColumnMapping:
     def __init__(self, study: Study, options: ImportOptions) -> None:
         self.study, self.options, self._first = study, options, study.conditions[0]
         importer = importer_of(study.task)
-        if importer is None or keys_by_tone(type(self._first)):
+        given = [each.as_keys() for each in study.conditions]
+        used = dict.fromkeys(name for own in given for name in own)
+        self._shared = {
+            name: value
+            for name, value in given[0].items()
+            if all(own.get(name) == value for own in given)
+        }
+        by_tone = set(keys_by_tone(type(self._first)))
+        if importer is None or by_tone & used.keys() - self._shared.keys():
             raise InputError(f"trials like those of '{study.name}' cannot be imported.")
         self.importer = importer(study.task, options)
-        self.keys = type(self._first).model_fields
+        self.keys = [name for name in used if name not in by_tone]
         # The columns that say what was played.
         self.stimulus_names = [*["different"] * study.task.compares, *self.keys]
         answer_names = self.importer.answer, *self.importer.optional
@@ -75,11 +85,6 @@ class ColumnMapping:
                 name = min(strangers)
                 hint = suggestion(name, self.names)
                 raise InputError(f"{option}: '{study.name}' has no '{name}'. {hint}")
-        self._shared = {
-            name: value
-            for name, value in self._first
-            if all(getattr(each, name) == value for each in study.conditions)
-        }
         self._optional = {
             "session",
             "date",
@@ -144,14 +149,17 @@ class ColumnMapping:
     def played(self, trials: Table, assumed: dict[str, Any]) -> tuple[pd.Series, pd.Series]:
         """Each row's columns for what was played, and how long its sounds last in seconds."""
         stimuli = format_of(self.study.task).design(trials)
-        for name, field in self.keys.items():
-            if name in trials and field.annotation in (int, float):
-                stimuli[name] = trials.numbers(name, field.rebuild_annotation())
+        for name in self.keys:
+            if name in trials and (quantity := self._number_type(name)):
+                is_optional = any(name not in each.as_keys() for each in self.study.conditions)
+                known = trials.where(trials.filled(name)) if is_optional else trials
+                stimuli[name] = known.numbers(name, quantity)
             elif name in trials:
                 stimuli[name] = trials.convert(name, str.upper if name == "pattern" else str.lower)
         built = []
         for line, given in stimuli.to_dict("index").items():
-            if (key := repr(values := assumed | given)) not in self._built:
+            values = assumed | {name: value for name, value in given.items() if pd.notna(value)}
+            if (key := repr(values)) not in self._built:
                 with located(trials.place(line)):
                     self._built[key] = self._build(values)
             built.append(self._built[key])
@@ -178,6 +186,9 @@ class ColumnMapping:
             recoded = table.assign(**{heading: self._recoded(cells, None, heading)})
             kept[name] = _as_cells(recoded, heading)
         return pd.DataFrame(kept, table.cells.index, dtype=object)
+
+    def _number_type(self, name: str) -> Any | None:
+        return Finite if is_delta(name) else self._first.number_type(name)
 
     def _build(self, values: dict[str, Any]) -> tuple[dict[str, Any], float]:
         different = bool(values.pop("different", False))

@@ -123,7 +123,7 @@ class Study:
 
 def describe(condition: Paradigm) -> Condition:
     """A condition's parameters as table columns. `pitches_st.B` becomes `pitches_st_b`."""
-    flat = _flatten(condition.model_dump())
+    flat = _flatten(condition.as_keys())
     return {"_".join(path).lower(): value for path, value in flat.items()}
 
 

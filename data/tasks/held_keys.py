@@ -4,7 +4,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ...stimuli.tasks import HELD_KEYS
-from ..continuous import holds, keys, samples
+from ..continuous import holds, keys, periods, samples
 from ..continuous.phases import MAX_BRIDGE_S, as_phases
 from ..continuous.trials import constant_within, number_trials, with_length, with_tempo
 from ..io.tables import Table
@@ -46,8 +46,7 @@ class HeldKeysFormat(TaskFormat):
 
     def _from_samples(self, table: Table, reading: Reading) -> TaskRows:
         table = with_tempo(table, reading.soa_s, reading.notes)
-        table, later = samples.first_sequences(table)
-        reading.leave_out(later, "outside a trial's first sequence")
+        table = periods.as_segments(table, reading.notes)
         rows = samples.read_samples(table)
         trials = constant_within(table, rows.trial)
         sized = with_length(trials, rows.groupby("trial").time_s.max())

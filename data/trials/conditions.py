@@ -10,9 +10,11 @@ import pandas as pd
 
 from ...errors import InputError, located, suggestion
 from ...stimuli.paradigms import PARADIGMS, Paradigm
+from ...stimuli.quantities import Finite
 from ...stimuli.tasks import TASKS, Task
 from ...stimuli.tones import ToneSequence
 from ...stimuli.trials import Trial
+from ...stimuli.voicing import BY_TONE, CUE_QUANTITIES, DELTA, Voicing, is_delta
 from ..io.tables import Table, read_table
 from ..stimulus_keys import keys_by_tone, stimulus_keys
 from ..tasks import DEFAULT, FORMATS, format_of
@@ -212,36 +214,50 @@ def _described(table: Table, task: Task, name: str) -> Played:
         if key in by_tone:
             for column in table.cells.columns[table.cells.columns.str.startswith(f"{key}_")]:
                 conditions[column] = table.values(column)
-        elif key in required or table.filled(key).any():
-            known = table.where(table.filled(key)) if key in MAY_BE_UNKNOWN else table
+        elif key in required or (table.filled(key).any() and _is_modelled(key, table)):
+            may_be_empty = key in MAY_BE_UNKNOWN or fields[key].default is None
+            known = table.where(table.filled(key)) if may_be_empty else table
             conditions[key] = _read_key(known, key, paradigm)
+    for key in filter(is_delta, table.cells.columns):
+        known = table.where(table.filled(key))
+        is_ours = key.removeprefix(DELTA) in CUE_QUANTITIES
+        # A column of words is the lab's own label, unless it names a cue that we know.
+        if len(known.cells) and (known.values(key).dtype.kind in "if" or is_ours):
+            conditions[key] = known.numbers(key, Finite)
     conditions = conditions.assign(**form.design(table))
 
     def build(different: bool = False, **cells: Any) -> tuple[Trial, float]:
         given = {key: value for key, value in cells.items() if pd.notna(value)}
         condition = paradigm.checked(_as_keys(given, paradigm))
-        pattern = condition.as_pattern()
-        length_s = round(pattern.n_cycles * len(pattern.slots) * pattern.soa_s, 9)
+        length_s = condition.as_pattern().length_s
         return replace(condition.trial(bool(different)), task=task), length_s
 
     return Played(conditions, *_per_distinct_row(table, conditions, build))
 
 
+def _is_modelled(key: str, table: Table) -> bool:
+    """False for a key that changes all tones alike. Its column is then only a condition."""
+    if key not in Voicing.model_fields:
+        return True
+    return key in BY_TONE and table.cells.columns.str.startswith(f"{BY_TONE[key]}_").any()
+
+
 def _read_key(table: Table, key: str, paradigm: type[Paradigm]) -> pd.Series:
     field = paradigm.model_fields[key]
-    if field.annotation in (int, float):
-        return table.numbers(key, field.rebuild_annotation())
+    if quantity := paradigm.number_type(key):
+        return table.numbers(key, quantity)
     if field.annotation is bool:
         return table.numbers(key, bool)
     if key != "pattern":
         return table.convert(key, str if field.annotation is str else str.lower)
-    gap = " " if keys_by_tone(paradigm) else ""  # only named tones need spaces between them
+    # Only named tones need spaces between them.
+    gap = " " if "pitches_st" in paradigm.model_fields else ""
     return table.convert(key, lambda text: gap.join(text.upper().split()))
 
 
 def _as_keys(cells: dict[str, Any], paradigm: type[Paradigm]) -> dict[str, Any]:
     """A row's cells as a paradigm's values: `pitches_st_a` is the entry A of `pitches_st`."""
-    values = {key: value for key, value in cells.items() if key in paradigm.model_fields}
+    values = {k: v for k, v in cells.items() if k in paradigm.model_fields or is_delta(k)}
     for key in keys_by_tone(paradigm):
         own = {k.removeprefix(f"{key}_").upper(): v for k, v in cells.items() if k.startswith(key)}
         values |= {key: own} if own else {}

@@ -29,7 +29,7 @@ def listener(name, shares):
         ("delta_azimuth_deg", [0, 60]),
         ("study", ["noise", "quiet"]),
         ("task", ["attend", "ignore"]),
-        ("ear", ["left", "right"]),
+        ("hand", ["left", "right"]),
         ("session", [1, 2]),
         ("lower", ["a", "b"]),
     ],
@@ -42,16 +42,16 @@ def test_rows_of_counts_at_5_and_95_percent_stay_apart(column, values):
 
 def test_a_pooled_column_is_named_in_the_output_and_the_report(command, tmp_path):
     answers = ["two"] + ["one"] * 20 + ["two"] * 19
-    table(ear=["left"] * 20 + ["right"] * 20, response=answers).to_csv(path := tmp_path / "t.csv")
-    assert "depend on ear" in command("analyse", path, "-o", tmp_path / "a")
-    assert "depend on ear" in (tmp_path / "a/report.html").read_text(encoding="utf-8")
+    table(hand=["left"] * 20 + ["right"] * 20, response=answers).to_csv(path := tmp_path / "t.csv")
+    assert "depend on hand" in command("analyse", path, "-o", tmp_path / "a")
+    assert "depend on hand" in (tmp_path / "a/report.html").read_text(encoding="utf-8")
     files = {each.name for each in (tmp_path / "a").iterdir()}
     assert files - {"provenance.json", "report.html"} == {
         "reports.csv",
         "reports-table.png",
         "quality.csv",
     }
-    assert "depend" not in command("analyse", path, "--by", "ear", "-o", tmp_path / "a")
+    assert "depend" not in command("analyse", path, "--by", "hand", "-o", tmp_path / "a")
     assert pd.read_csv(tmp_path / "a/reports.csv").share_two.tolist() == [0.05, 0.95]
 
 

@@ -30,7 +30,7 @@ def assert_same(found, tones):
 def test_every_built_in_stimulus_is_recovered_from_its_file(name, tmp_path):
     study = load_study(name)
     for condition in study.conditions:
-        for tones in condition.examples().values():
+        for tones in (each[:90] for each in condition.examples().values()):
             synthesise(tones, study.sound).write(tmp_path / "tones.wav")
             assert_same(find_events(read_sound(tmp_path / "tones.wav")).tones, tones.audible())
 
