@@ -15,6 +15,9 @@ _HOMES = {
     "load_study": "experiments.builtin",
     # Running participants
     "run": "experiments.run",
+    "Rig": "experiments.rig_settings",
+    "calibrate": "experiments.calibrate",
+    "check": "experiments.rig.check",
     # Datasets
     "import_files": "experiments.importing",
     # Reading and summarising

@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from ..errors import InputError
 from . import options
 
 app = typer.Typer()
@@ -20,6 +19,29 @@ Latency = Annotated[float, Option(metavar="SECONDS", help="Raise it if the sound
 Rate = Annotated[int, Option(min=8000, max=192_000, metavar="HZ", help="The sample rate.")]
 Windowed = Annotated[bool, Option("--windowed", help="Use a window, and not the full screen.")]
 Screen = Annotated[int, Option(min=0, help="The monitor, counting from 0.")]
+TriggerChannel = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        envvar="UNBRAID_TRIGGER_CHANNEL",
+        help="Send EEG pulses on this channel of the sound device, from 3.",
+    ),
+]
+TriggerPort = Annotated[
+    str | None,
+    Option(
+        metavar="PORT",
+        envvar="UNBRAID_TRIGGER_PORT",
+        help="Send EEG codes to the trigger box on this serial port, such as COM3.",
+    ),
+]
+TriggerBaud = Annotated[
+    int, Option(metavar="N", envvar="UNBRAID_TRIGGER_BAUD", help="The trigger box's speed.")
+]
+TriggerWidth = Annotated[
+    float,
+    Option(metavar="SECONDS", envvar="UNBRAID_TRIGGER_WIDTH", help="How long a trigger lasts."),
+]
 
 
 @app.command()
@@ -32,21 +54,38 @@ def check(
     listen: Annotated[bool, Option(help="Also test the ears and keys, in a window.")] = True,
     windowed: Windowed = False,
     screen: Screen = 0,
+    loopback: Annotated[
+        str | None,
+        Option(metavar="INPUT", help="Measure real onsets, through a cable to this sound input."),
+    ] = None,
+    trigger_channel: TriggerChannel = None,
+    trigger_port: TriggerPort = None,
+    trigger_baud: TriggerBaud = 115_200,
+    trigger_width: TriggerWidth = 0.005,
 ) -> None:
-    """List the sound devices. With --device, test its rate, dropouts, ears and the keys."""
+    """List the sound devices. With --device, test its timing, volume, ears, keys and triggers."""
     from ..experiments.rig.check import check, describe_devices
-    from ..experiments.rig_settings import Rig
 
     if device is None:
-        if not (lines := describe_devices()):
-            raise InputError("there is no stereo sound device. Plug one in.")
-        print(*lines, 'To test one: unbraid check --device "NAME"', sep="\n")
+        print(*describe_devices(), 'To test one: unbraid check --device "NAME"', sep="\n")
         return
     print(f"Playing {seconds:g} s of silence.", flush=True)
-    rig = Rig(device, headphones, latency_s=latency, full_screen=not windowed, screen=screen)
-    results = check(rig, rate, seconds, listen)
-    for result in results:
-        print(f"{'ok' if result.passed else 'FAILED':7}{result.test}: {result.detail}")
+    results = check(
+        sample_rate_hz=rate,
+        duration_s=seconds,
+        listen=listen,
+        loopback=loopback,
+        device=device,
+        headphones=headphones,
+        latency_s=latency,
+        full_screen=not windowed,
+        screen=screen,
+        trigger_channel=trigger_channel,
+        trigger_port=trigger_port,
+        trigger_baud=trigger_baud,
+        trigger_width_s=trigger_width,
+    )
+    print(*results, sep="\n")
     raise typer.Exit(not all(result.passed for result in results))
 
 
@@ -56,12 +95,26 @@ def calibrate(
     headphones: Headphones = None,
     rate: Rate = 48_000,
     latency: Latency = 0.1,
+    range_hz: Annotated[
+        tuple[float, float],
+        Option("--range", metavar="LOW HIGH", help="The frequencies to measure, in Hz."),
+    ] = (125, 8000),
+    response: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="The headphones' response. Only 1 kHz is then measured."),
+    ] = None,
 ) -> None:
     """Measure a device and a pair of headphones with a sound meter."""
     from ..experiments.calibrate import calibrate
-    from ..experiments.rig_settings import Rig
 
-    calibrate(Rig(device, headphones, latency_s=latency), rate)
+    calibrate(
+        sample_rate_hz=rate,
+        range_hz=range_hz,
+        response=response,
+        device=device,
+        headphones=headphones,
+        latency_s=latency,
+    )
 
 
 @app.command()
@@ -71,7 +124,7 @@ def run(
     data: Annotated[Path, Option(metavar="DIR", help="The dataset, which is made if it is new.")],
     session: Annotated[str | None, Option(metavar="N", help="For repeated visits.")] = None,
     pilot: Annotated[bool, Option("--pilot", help="A short try, left out of analyses.")] = False,
-    simulate: Annotated[bool, Option("--simulate", help="Seat a model listener.")] = False,
+    simulate: Annotated[bool, Option("--simulate", help="Run a model listener.")] = False,
     seed: options.Seed = 0,
     device: Device = None,
     headphones: Headphones = None,
@@ -79,13 +132,19 @@ def run(
     latency: Latency = 0.1,
     windowed: Windowed = False,
     screen: Screen = 0,
+    trigger_channel: TriggerChannel = None,
+    trigger_port: TriggerPort = None,
+    trigger_on: Annotated[
+        str,
+        Option(metavar="WHAT", envvar="UNBRAID_TRIGGER_ON", help="Mark trials, cycles or tones."),
+    ] = "trials",
+    trigger_baud: TriggerBaud = 115_200,
+    trigger_width: TriggerWidth = 0.005,
 ) -> None:
     """Run one participant. The same command resumes a sitting that was stopped."""
-    from ..experiments.rig_settings import Rig
     from ..experiments.run import run
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the sound fades out
-    rig = Rig(device, headphones, ceiling, latency, not windowed, screen)
     summary = run(
         study,
         participant,
@@ -94,7 +153,17 @@ def run(
         pilot=pilot,
         simulate=simulate,
         seed=seed,
-        rig=rig,
+        device=device,
+        headphones=headphones,
+        ceiling_db_spl=ceiling,
+        latency_s=latency,
+        full_screen=not windowed,
+        screen=screen,
+        trigger_channel=trigger_channel,
+        trigger_port=trigger_port,
+        trigger_on=trigger_on,
+        trigger_baud=trigger_baud,
+        trigger_width_s=trigger_width,
     )
     who = f"Simulated listener {participant}" if simulate else f"Participant {participant}"
     state = "finished" if summary.finished else "stopped"

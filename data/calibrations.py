@@ -6,27 +6,56 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import Field, ValidationError
+from pydantic import AfterValidator, Field, ValidationError
 
 from ..errors import InputError
-from ..stimuli.quantities import Finite, Settings, explain
+from ..stimuli.quantities import Decibels, Finite, Positive, Settings, explain
 from .io.durable import write_whole
+
+REFERENCE_HZ = 1000.0
 
 FullScale = Annotated[Finite, Field(ge=50, le=150)]
 
+type Curve = tuple[tuple[Positive, Decibels], ...]
+
+
+def _rising(curve: Curve) -> Curve:
+    frequencies_hz = [frequency_hz for frequency_hz, _ in curve]
+    if len(curve) < 2 or frequencies_hz != sorted(set(frequencies_hz)):
+        raise ValueError("a response needs two or more frequencies, in rising order")
+    return curve
+
+
+EarResponse = Annotated[Curve, AfterValidator(_rising)]
+
 
 class Calibration(Settings):
-    """`full_scale_db_spl` is what a full-scale 1 kHz sine would give, left and right."""
+    """One measurement of a sound device with a pair of headphones.
+
+    Attributes
+    ----------
+    full_scale_db_spl
+        What a full-scale 1 kHz sine would give, left and right.
+    volume_setting
+        The controls, in the experimenter's words.
+    response
+        For each ear, pairs of a frequency in Hz and the level there in dB against 1 kHz. None if
+        only 1 kHz was measured.
+    system_volume
+        Each control that the system reported, by name.
+    """
 
     device: str
     headphones: Annotated[str, Field(min_length=1)]
     date: datetime.date
     full_scale_db_spl: tuple[FullScale, FullScale]
     volume_setting: str
+    response: tuple[EarResponse, EarResponse] | None = None
+    system_volume: dict[str, str] = Field(default_factory=dict)
 
 
 class _Store(Settings):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2  # format 1 had neither responses nor system volumes
     calibrations: tuple[Calibration, ...] = ()
 
 
@@ -38,6 +67,21 @@ def store_path() -> Path:
 def current_calibrations() -> list[Calibration]:
     """The latest measurement of each device and pair of headphones."""
     return list({(each.device, each.headphones.casefold()): each for each in _all()}.values())
+
+
+def check_store() -> None:
+    """Refuse now, and not after the measurement, if the store cannot be read or written."""
+    _all()
+    folder = store_path().parent
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_whole(probe := folder / f".{os.getpid()}-probe", b"", sync=False)
+        probe.unlink()
+    except OSError as error:
+        raise InputError(
+            f"a calibration cannot be saved in {folder} ({error.strerror}). Set UNBRAID_CONFIG to "
+            "a folder that you can write to, both now and when running participants."
+        ) from None
 
 
 def save_calibration(calibration: Calibration) -> None:
@@ -66,5 +110,7 @@ def _all() -> tuple[Calibration, ...]:
     try:
         return _Store.model_validate_json(path.read_bytes()).calibrations
     except ValidationError as error:
+        if any(each["loc"] == ("format",) for each in error.errors()):
+            raise InputError(f"{path}: it is from a newer unbraid. Upgrade to read it.") from None
         cause = "it is not JSON." if error.errors()[0]["type"] == "json_invalid" else explain(error)
         raise InputError(f"{path}: {cause} Remove it, and run `unbraid calibrate`.") from None

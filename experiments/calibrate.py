@@ -3,28 +3,50 @@
 import datetime
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 
-from ..data.calibrations import Calibration, save_calibration, store_path
+from ..data.calibrations import (
+    REFERENCE_HZ,
+    Calibration,
+    Curve,
+    check_store,
+    save_calibration,
+    store_path,
+)
+from ..data.headphone_responses import read_response
 from ..errors import InputError
 from ..stimuli.synthesis import Sound, SoundSettings, synthesise
 from ..stimuli.tones import ToneSequence
 from .level import UNCALIBRATED_CEILING_DBFS, OutputLevel
 from .rig_settings import Rig
 
-FREQUENCY_HZ, TONE_S, RAMP_S = 1000.0, 30.0, 0.5
+if TYPE_CHECKING:
+    from .rig.audio import Player
+
+TONE_S, RAMP_S = 30.0, 0.5
 TONE_DBFS, STEP_DB = UNCALIBRATED_CEILING_DBFS, 10.0
+RIPPLE_DB = 3.0  # by which 10 ms of a low tone can pass its long-term level
 LOWEST_READING_DB_SPL, HIGHEST_READING_DB_SPL = 30.0, 120.0
 MAX_STEP_ERROR_DB, MAX_EAR_DIFFERENCE_DB = 2.0, 6.0
+DEFAULT_RANGE_HZ, LOWEST_HZ, HIGHEST_SHARE_OF_RATE = (125.0, 8000.0), 20.0, 0.45
+STEPS_PER_OCTAVE, N_REFINEMENTS = 3, 2
+MAX_BEND_DB = 1.5  # a reading this far off the line through its neighbours calls for more nearby
 EARS = "left", "right"
 
 
-def one_ear_tone(ear: str, level_dbfs: float, duration_s: float, rate_hz: int) -> Sound:
+def one_ear_tone(
+    ear: str, level_dbfs: float, duration_s: float, rate_hz: int, frequency_hz: float = REFERENCE_HZ
+) -> Sound:
     settings = SoundSettings(
         sample_rate_hz=rate_hz, ramp_s=min(RAMP_S, duration_s / 10), level_dbfs=level_dbfs
     )
-    samples = synthesise(ToneSequence.of([0], duration_s, FREQUENCY_HZ), settings).samples
+    samples = synthesise(ToneSequence.of([0], duration_s, frequency_hz), settings).samples
     return Sound(samples * np.array([each == ear for each in EARS], np.float32), rate_hz)
 
 
@@ -45,69 +67,175 @@ def full_scale_from(
     return left_db_spl - TONE_DBFS, right_db_spl - TONE_DBFS
 
 
+def measure_response(
+    read_db_spl: Callable[[float], float], reference_db_spl: float, range_hz: tuple[float, float]
+) -> Curve:
+    """One ear's response in third octaves, and in sixths and twelfths where it bends sharply.
+
+    `read_db_spl` gives the meter's reading for a frequency in Hz. `reference_db_spl` is its reading
+    at 1 kHz.
+    """
+    lowest, highest = STEPS_PER_OCTAVE * np.log2(np.divide(range_hz, REFERENCE_HZ))
+    steps = np.arange(np.ceil(lowest + 0.25), np.floor(highest - 0.25) + 1)
+    wanted_hz = [*range_hz, *REFERENCE_HZ * 2 ** (steps / STEPS_PER_OCTAVE)]
+    levels_db = {REFERENCE_HZ: 0.0}
+    for _ in range(N_REFINEMENTS + 1):
+        for frequency_hz in sorted({float(round(each)) for each in wanted_hz} - levels_db.keys()):
+            levels_db[frequency_hz] = round(read_db_spl(frequency_hz) - reference_db_spl, 3)
+        curve = tuple(sorted(levels_db.items()))
+        wanted_hz = _beside_bends_hz(curve)
+    return curve
+
+
+def _beside_bends_hz(curve: Curve) -> list[float]:
+    """The frequencies halfway to each neighbour of a reading that is far off their line."""
+    wanted_hz = []
+    for before, (frequency_hz, level_db), after in zip(curve, curve[1:], curve[2:], strict=False):
+        neighbours_hz, neighbours_db = np.transpose([before, after])
+        on_line_db = np.interp(np.log(frequency_hz), np.log(neighbours_hz), neighbours_db)
+        if abs(level_db - on_line_db) > MAX_BEND_DB:
+            wanted_hz += np.sqrt(frequency_hz * neighbours_hz).tolist()
+    return wanted_hz
+
+
 def calibrate(
-    rig: Rig,
+    rig: Rig | None = None,
     sample_rate_hz: int = 48_000,
     ask: Callable[[str], str] = input,
     say: Callable[[str], None] = print,
+    *,
+    range_hz: tuple[float, float] = DEFAULT_RANGE_HZ,
+    response: Path | str | pd.DataFrame | None = None,
+    **settings: Any,
 ) -> Calibration:
-    """Play a tone into each ear, `ask` for the meter's readings, and store the result."""
-    from .rig.audio import Player, find_device
+    """Play tones into each ear, `ask` for the meter's readings, and store the result.
 
+    Parameters
+    ----------
+    rig, **settings
+        A `Rig`, or its attributes as keywords. It must name the device and the headphones.
+    sample_rate_hz
+        The rate of the studies that will be run.
+    ask, say
+        How to put a question to the experimenter, and how to tell them something.
+    range_hz
+        The lowest and highest frequency to measure. With ``(1000, 1000)`` the headphones'
+        response is neither measured nor corrected.
+    response
+        A table of the headphones' response. The meter is then read only at 1 kHz.
+
+    Examples
+    --------
+    >>> calibrate(device="Speakers", headphones="HD 25", response="hd25.csv")
+    """
+    from .rig.audio import Player
+    from .rig.devices import find_device
+
+    rig = replace(rig or Rig(), **settings)
     headphones = (rig.headphones or "").strip()
     if not (rig.device and headphones):
         raise InputError(
             "give the sound device with --device (`unbraid check` lists them), and a name for "
             "this pair of headphones with --headphones."
         )
+    highest_hz = HIGHEST_SHARE_OF_RATE * sample_rate_hz
+    curves = None if response is None else read_response(response)
+    if not (curves or LOWEST_HZ <= range_hz[0] <= REFERENCE_HZ <= range_hz[1] <= highest_hz):
+        raise InputError(
+            f"--range must rise, span {REFERENCE_HZ:g} Hz, and lie within {LOWEST_HZ:g} to "
+            f"{highest_hz:g} Hz."
+        )
+    check_store()
     device = find_device(rig.device)
-    say(
-        "Nobody may wear the headphones: until they are measured, the level is unknown.\n"
-        "Turn off sound enhancements, and set every volume control to a place you can find again.\n"
-        "Set the meter to Z or C weighting, slow."
-    )
-    volume = ""
-    while not volume:
-        volume = ask("Describe the volume settings (such as 'system 100%, amplifier 3'): ").strip()
-    readings = []
-    with closing(Player(device, sample_rate_hz, rig.latency_s, OutputLevel())) as player:
-        for ear, level_dbfs in (
-            ("left", TONE_DBFS),
-            ("right", TONE_DBFS),
-            ("right", TONE_DBFS - STEP_DB),
-        ):
-            if level_dbfs == TONE_DBFS:
-                ask(f"Put the {ear.upper()} earphone on the meter's coupler, and press Enter: ")
-            else:
-                say(f"Leave it there. The next tone is {STEP_DB:g} dB softer.")
-            tone = one_ear_tone(ear, level_dbfs, TONE_S, sample_rate_hz)
-            player.play(tone)
-            while (reading := _reading(ask, say)) is None:
-                if not player.busy:
-                    player.play(tone)
-            readings.append(reading)
-            player.fade_out()
+    level = OutputLevel(uncalibrated_ceiling_dbfs=TONE_DBFS + RIPPLE_DB)
+    with closing(Player(device, sample_rate_hz, rig, level)) as player:
+        say(
+            "Nobody may wear the headphones: until they are measured, the level is unknown.\n"
+            "Turn off sound enhancements, and set every volume control to a place you can find "
+            "again.\nSet the meter to Z (flat) weighting, slow."
+        )
+        described = ""
+        while not described:
+            described = ask("Describe the volume settings (such as 'amplifier at 3'): ").strip()
+        meter = _Meter(player, ask, say)
+        to_measure_hz = None if curves or round(range_hz[0]) == round(range_hz[1]) else range_hz
+        full_scale_db_spl, measured = _measure_ears(meter, to_measure_hz)
     calibration = Calibration(
         device=device.name,
         headphones=headphones,
         date=datetime.date.today(),
-        full_scale_db_spl=full_scale_from(*readings),
-        volume_setting=volume,
+        full_scale_db_spl=full_scale_db_spl,
+        volume_setting=described,
+        response=curves or measured,
+        system_volume=meter.system_volume,
     )
     save_calibration(calibration)
-    left, right = calibration.full_scale_db_spl
-    say(f"Full scale is {left:.1f} dB SPL left and {right:.1f} right. Saved in {store_path()}.")
+    say(f"{_summary(calibration)} Saved in {store_path()}.")
     return calibration
 
 
-def _reading(ask: Callable[[str], str], say: Callable[[str], None]) -> float | None:
-    text = ask("The meter reads, in dB SPL: ").lower().partition("db")[0]
-    with suppress(ValueError):
-        reading = float(text.replace(",", "."))
-        if LOWEST_READING_DB_SPL <= reading <= HIGHEST_READING_DB_SPL:
-            return reading
-    say(
-        f"Type a number from {LOWEST_READING_DB_SPL:g} to {HIGHEST_READING_DB_SPL:g}. "
-        "If the tone has ended, Enter alone plays it again."
+def _measure_ears(
+    meter: "_Meter", range_hz: tuple[float, float] | None
+) -> tuple[tuple[float, float], tuple[Curve, Curve] | None]:
+    """Each earphone goes on the coupler once. The right one's checks come before its long part."""
+    meter.ask("Put the LEFT earphone on the meter's coupler, and press Enter: ")
+    left_db_spl = meter.read("left", REFERENCE_HZ)
+    left = range_hz and measure_response(partial(meter.read, "left"), left_db_spl, range_hz)
+    meter.ask("Put the RIGHT earphone on the meter's coupler, and press Enter: ")
+    right_db_spl = meter.read("right", REFERENCE_HZ)
+    meter.say(f"Leave it there. The next tone is {STEP_DB:g} dB softer.")
+    softer_db_spl = meter.read("right", REFERENCE_HZ, TONE_DBFS - STEP_DB)
+    full_scale_db_spl = full_scale_from(left_db_spl, right_db_spl, softer_db_spl)
+    right = range_hz and measure_response(partial(meter.read, "right"), right_db_spl, range_hz)
+    return full_scale_db_spl, (left, right) if left and right else None
+
+
+def _summary(calibration: Calibration) -> str:
+    left, right = calibration.full_scale_db_spl
+    text = f"At 1 kHz, full scale is {left:.1f} dB SPL left and {right:.1f} right."
+    if not calibration.response:
+        return text
+    frequencies_hz, levels_db = np.concatenate(calibration.response).T
+    return (
+        f"{text} From {frequencies_hz.min():g} to {frequencies_hz.max():g} Hz the response runs "
+        f"from {levels_db.min():+.1f} to {levels_db.max():+.1f} dB, and will be corrected."
     )
-    return None
+
+
+class _Meter:
+    """The experimenter at the sound meter. `system_volume` is that of the first reading."""
+
+    def __init__(
+        self, player: "Player", ask: Callable[[str], str], say: Callable[[str], None]
+    ) -> None:
+        self._player, self.ask, self.say = player, ask, say
+        self.system_volume: dict[str, str] = {}
+
+    def read(self, ear: str, frequency_hz: float, level_dbfs: float = TONE_DBFS) -> float:
+        """Play a tone until a level in dB SPL has been typed."""
+        from .rig.mixer import changes
+
+        player = self._player
+        tone = one_ear_tone(ear, level_dbfs, TONE_S, player.rate_hz, frequency_hz)
+        player.play(tone)
+        while (reading := self._typed(frequency_hz)) is None:
+            if not player.busy:
+                player.play(tone)
+        player.fade_out()
+        found = player.mixer.read()
+        if moved := changes(self.system_volume, found):
+            raise InputError(f"the volume moved between readings: {moved}. Nothing was saved.")
+        self.system_volume = found
+        return reading
+
+    def _typed(self, frequency_hz: float) -> float | None:
+        text = self.ask(f"At {frequency_hz:g} Hz the meter reads, in dB SPL: ")
+        with suppress(ValueError):
+            reading = float(text.lower().partition("db")[0].replace(",", "."))
+            if LOWEST_READING_DB_SPL <= reading <= HIGHEST_READING_DB_SPL:
+                return reading
+        self.say(
+            f"Type a number from {LOWEST_READING_DB_SPL:g} to {HIGHEST_READING_DB_SPL:g}. "
+            "If the tone has ended, Enter alone plays it again."
+        )
+        return None

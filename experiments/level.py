@@ -1,27 +1,46 @@
 """From tones to samples at a level in dB SPL, and the check that every buffer must pass."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import uniform_filter1d
 
-from ..data.calibrations import Calibration
+from ..data.calibrations import Calibration, Curve
 from ..errors import InputError
 from ..stimuli.synthesis import Sound, SoundSettings, synthesise
 from ..stimuli.tones import ToneSequence
+from .equaliser import MAX_BOOST_DB, Equaliser
 
 DEFAULT_CEILING_DB_SPL, MAX_CEILING_DB_SPL = 85.0, 100.0
 UNCALIBRATED_TONE_DBFS, UNCALIBRATED_CEILING_DBFS = -45.0, -30.0
+NOMINAL_DBFS = -60.0  # tones are first made with ample headroom, so that only `check` judges them
 WINDOW_S = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class TrialSound(Sound):
+    """`spans` holds each sequence's first frame, and the frame after its last."""
+
+    spans: tuple[tuple[int, int], ...]
 
 
 @dataclass(frozen=True)
 class OutputLevel:
-    """Without a calibration, tones have a low fixed level whatever the study asks for."""
+    """Sets the level at the ears, and guards the ceiling.
+
+    Without a calibration, tones have a low fixed level whatever the study asks for.
+
+    Examples
+    --------
+    >>> level = OutputLevel(find_calibration(None, "HD 25"))
+    >>> level.check(level.render((tones,), SoundSettings(), level_db_spl=65))
+    """
 
     calibration: Calibration | None = None
     ceiling_db_spl: float = DEFAULT_CEILING_DB_SPL
+    uncalibrated_ceiling_dbfs: float = UNCALIBRATED_CEILING_DBFS
 
     def __post_init__(self) -> None:
         if not 0 < self.ceiling_db_spl <= MAX_CEILING_DB_SPL:
@@ -36,27 +55,52 @@ class OutputLevel:
         settings: SoundSettings,
         level_db_spl: float,
         between_s: float = 0.0,
-    ) -> Sound:
+    ) -> TrialSound:
         """The sequences in turn, with the loudest tone of each at `level_db_spl` in both ears."""
+        nominal = settings.model_copy(update={"level_dbfs": NOMINAL_DBFS})
+        gap = np.zeros((round(between_s * settings.sample_rate_hz), 2), np.float32)
+        parts = [part for tones in sequences for part in (gap, synthesise(tones, nominal).samples)]
+        edges = np.cumsum([0, *map(len, parts[1:])]).tolist()
+        sound = Sound(np.concatenate(parts[1:]), settings.sample_rate_hz)
+        samples = self.scaled(sound, NOMINAL_DBFS, level_db_spl).samples
+        spans = tuple(zip(edges[::2], edges[1::2], strict=True))
+        return TrialSound(samples, settings.sample_rate_hz, spans)
+
+    def scaled(self, sound: Sound, level_dbfs: float, level_db_spl: float) -> Sound:
+        """`sound` as it must be sent, for `level_dbfs` in it to be `level_db_spl` at each ear."""
         tone_dbfs = np.full(2, UNCALIBRATED_TONE_DBFS)
         if self.calibration:
             tone_dbfs = level_db_spl - np.array(self.calibration.full_scale_db_spl)
-        # Rendered with ample headroom, so that only `check` judges the level.
-        quiet = settings.model_copy(update={"level_dbfs": -60.0})
-        gap = np.zeros((round(between_s * settings.sample_rate_hz), 2), np.float32)
-        parts = [part for tones in sequences for part in (gap, synthesise(tones, quiet).samples)]
-        samples = np.concatenate(parts[1:])
-        samples *= (10 ** ((tone_dbfs - quiet.level_dbfs) / 20)).astype(np.float32)
-        return Sound(samples, settings.sample_rate_hz)
+        samples = sound.samples * (10 ** ((tone_dbfs - level_dbfs) / 20)).astype(np.float32)
+        for ear, equaliser in enumerate(self._equalisers(sound.sample_rate_hz)):
+            samples[:, ear] = equaliser.correct(samples[:, ear])
+        return Sound(samples, sound.sample_rate_hz)
+
+    def check_range(self, tones: ToneSequence, settings: SoundSettings) -> None:
+        """Refuse tones that lie where the headphones were not measured, or give next to nothing."""
+        if not (equalisers := self._equalisers(settings.sample_rate_hz)):
+            return
+        sound = synthesise(tones, settings.model_copy(update={"level_dbfs": NOMINAL_DBFS}))
+        for ear, equaliser in zip(sound.samples.T, equalisers, strict=True):
+            if (frequency_hz := equaliser.uncorrectable_hz(ear)) is not None:
+                lowest_hz, highest_hz = equaliser.range_hz
+                raise InputError(
+                    f"the level near {frequency_hz:.0f} Hz cannot be set. The headphones were "
+                    f"measured from {lowest_hz:g} to {highest_hz:g} Hz, and are corrected by at "
+                    f"most {MAX_BOOST_DB:g} dB. Calibrate with a wider --range, or move the tones."
+                )
 
     def check(self, sound: Sound) -> None:
-        """Refuse NaN, clipping, and any 10 ms in either ear above the ceiling."""
+        """Refuse NaN, clipping, and any 10 ms at either ear above the ceiling."""
         samples = sound.samples
         if samples.ndim != 2 or samples.shape[1] != 2 or not len(samples):
             raise InputError(f"the sound has the shape {samples.shape}, and not (frames, 2).")
         if not np.isfinite(samples).all():
             raise InputError("the sound holds NaN or infinity, and was not played.")
-        level_dbfs = _loudest_dbfs(samples, round(WINDOW_S * sound.sample_rate_hz))
+        ears = list(samples.T)
+        for ear, equaliser in enumerate(self._equalisers(sound.sample_rate_hz)):
+            ears[ear] = equaliser.at_ear(ears[ear])
+        level_dbfs = _loudest_dbfs(ears, round(WINDOW_S * sound.sample_rate_hz))
         if self.calibration:
             level_db_spl = np.max(level_dbfs + self.calibration.full_scale_db_spl)
             if level_db_spl > self.ceiling_db_spl + 1e-3:
@@ -64,7 +108,7 @@ class OutputLevel:
                     f"the sound would reach {level_db_spl:.1f} dB SPL, above the ceiling of "
                     f"{self.ceiling_db_spl:g}, and was not played. Lower level_db_spl."
                 )
-        elif level_dbfs.max() > UNCALIBRATED_CEILING_DBFS + 1e-3:
+        elif level_dbfs.max() > self.uncalibrated_ceiling_dbfs + 1e-3:
             raise InputError(
                 f"the sound would reach {level_dbfs.max():.1f} dB re full scale, which is too much "
                 "for an uncalibrated rig, and was not played. Run `unbraid calibrate`."
@@ -75,11 +119,21 @@ class OutputLevel:
                 "amplifier up and calibrate again."
             )
 
+    def _equalisers(self, rate_hz: int) -> list[Equaliser]:
+        """One for each ear, or none if the response is unknown."""
+        response = self.calibration.response if self.calibration else None
+        return [_equaliser(curve, rate_hz) for curve in response or ()]
 
-def _loudest_dbfs(samples: NDArray[np.float32], window: int) -> NDArray[np.float64]:
+
+@lru_cache(maxsize=4)
+def _equaliser(curve: Curve, rate_hz: int) -> Equaliser:
+    return Equaliser(curve, rate_hz)
+
+
+def _loudest_dbfs(ears: list[NDArray[np.float32]], window: int) -> NDArray[np.float64]:
     """Each ear's highest running RMS, against that of a full-scale sine."""
     power = [
         uniform_filter1d(np.square(ear, dtype=np.float64), window, mode="constant").max()
-        for ear in samples.T
+        for ear in ears
     ]
     return np.asarray(10 * np.log10(2 * np.maximum(power, 1e-30)))

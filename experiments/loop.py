@@ -1,6 +1,7 @@
 """The one trial loop, for every task and for people and model listeners alike."""
 
 import platform
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -34,9 +35,14 @@ class _QuitError(Exception):
     pass
 
 
-def run_sitting(recorder: Recorder, responder: Responder) -> Summary:
-    """Run or resume a sitting, until it ends or the listener quits."""
-    return _Loop(recorder, responder).run()
+def run_sitting(
+    recorder: Recorder, responder: Responder, columns: Mapping[str, str] | None = None
+) -> Summary:
+    """Run or resume a sitting, until it ends or the listener quits.
+
+    `columns` names and describes what the responder adds to each outcome's `extra`.
+    """
+    return _Loop(recorder, responder, columns or {}).run()
 
 
 @cache
@@ -46,14 +52,16 @@ def _software() -> dict[str, str]:
 
 
 class _Loop:
-    def __init__(self, recorder: Recorder, responder: Responder) -> None:
+    def __init__(
+        self, recorder: Recorder, responder: Responder, columns: Mapping[str, str]
+    ) -> None:
         self.recorder, self.responder, self.study = recorder, responder, recorder.study
         self.schedule = Schedule(self.study, recorder.sitting)
         for record in recorder.earlier:
             self.schedule.add(record)
         self.n_dropouts = sum(each.outcome.status is Status.DROPOUT for each in recorder.earlier)
         self.dropouts_in_a_row = self.misses_in_a_row = 0
-        swapped = recorder.begin({"software": _software(), **responder.about()})
+        swapped = recorder.begin({"software": _software(), **responder.about()}, columns)
         self.screens = Screens(self.study, swapped)
 
     def run(self) -> Summary:

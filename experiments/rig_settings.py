@@ -2,12 +2,44 @@
 
 from dataclasses import dataclass
 
+from ..errors import InputError, suggestion
 from .level import DEFAULT_CEILING_DB_SPL
+
+TRIGGER_EVENTS = "trials", "cycles", "tones"
+
+
+class RigFault(InputError):
+    """The hardware has failed or changed, so that the sitting cannot go on for now."""
 
 
 @dataclass(frozen=True)
 class Rig:
-    """`device` and `headphones` may be left out while only one calibration fits."""
+    """The sound device, screen and trigger lines of one booth.
+
+    Attributes
+    ----------
+    device, headphones
+        They may be left out while only one calibration fits.
+    ceiling_db_spl
+        No louder sound is played.
+    latency_s
+        How much sound the driver holds in advance.
+    full_screen, screen
+        Whether to fill a monitor, and which one, from 0.
+    trigger_channel
+        The channel of the sound device that carries pulses, from 3. The ears have 1 and 2.
+    trigger_port, trigger_baud
+        The serial port of a trigger box, such as ``"COM3"``, and its speed.
+    trigger_on
+        ``"trials"``, ``"cycles"`` or ``"tones"``. Each includes those before it.
+    trigger_width_s
+        How long a pulse or a code lasts.
+
+    Examples
+    --------
+    >>> Rig(headphones="ER-2", trigger_port="COM3", trigger_on="tones").sends_triggers
+    True
+    """
 
     device: str | None = None
     headphones: str | None = None
@@ -15,3 +47,30 @@ class Rig:
     latency_s: float = 0.1
     full_screen: bool = True
     screen: int = 0
+    trigger_channel: int | None = None
+    trigger_port: str | None = None
+    trigger_baud: int = 115_200
+    trigger_on: str = "trials"
+    trigger_width_s: float = 0.005
+
+    def __post_init__(self) -> None:
+        if not 0.005 <= self.latency_s <= 0.5:
+            raise InputError(f"the latency is {self.latency_s:g} s, but must be 0.005 to 0.5 s.")
+        if self.trigger_channel is not None and self.trigger_channel < 3:
+            raise InputError(
+                f"the trigger channel is {self.trigger_channel}, but must be 3 or more. Channels "
+                "count from 1, and 1 and 2 are the ears."
+            )
+        if self.trigger_on not in TRIGGER_EVENTS:
+            hint = suggestion(self.trigger_on, TRIGGER_EVENTS)
+            raise InputError(f"triggers cannot be sent on '{self.trigger_on}'. {hint}")
+        if self.trigger_on != "trials" and not self.sends_triggers:
+            raise InputError("--trigger-on needs a --trigger-channel or a --trigger-port.")
+        if not 0.0005 <= self.trigger_width_s <= 0.05:
+            raise InputError(
+                f"the trigger width is {self.trigger_width_s:g} s, but must be 0.0005 to 0.05 s."
+            )
+
+    @property
+    def sends_triggers(self) -> bool:
+        return bool(self.trigger_channel or self.trigger_port)

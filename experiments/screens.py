@@ -1,6 +1,6 @@
 """What is on each screen, apart from how it is drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from ..data.study import Study
@@ -34,6 +34,7 @@ class Screen:
     picture: Picture | None = None
     progress: float | None = None
     mood: Literal["plain", "good", "bad"] = "plain"
+    can_pause: bool = True
 
 
 class Screens:
@@ -97,13 +98,15 @@ class Screens:
 
     def paused(self) -> Screen:
         words = self.words
-        return self._page("paused", words.paused, words.paused_text, footer=words.paused_keys)
+        page = self._page("paused", words.paused, words.paused_text, footer=words.paused_keys)
+        return replace(page, can_pause=False)
 
     def finished(self) -> Screen:
         words = self.words
-        return self._page(
+        page = self._page(
             "finished", words.finished, words.finished_text, footer=words.finished_keys
         )
+        return replace(page, can_pause=False)
 
     def _page(
         self, name: str, title: str, body: str, with_keys: bool = False, footer: str = ""

@@ -1,7 +1,6 @@
 """A rig with no hardware: an X server, a virtual sound card, and a robot at the keyboard.
 
-Run as a script, this is `unbraid`, except that it names each screen on standard output as it
-appears, and saves a picture of it in $SCREENSHOTS.
+It runs unbraid for Linux, or for Windows under Wine from the folder of scripts/setup-windows.
 """
 
 import json
@@ -18,69 +17,96 @@ from pathlib import Path
 import numpy as np
 
 RATE_HZ = 48_000
-DEVICE = "pulse [ALSA]"
+HERE = Path(__file__).parent
+DEVICE, WINDOWS_DEVICE = "pulse [ALSA]", "Null Output [Windows WASAPI]"
 FULL_SCALE_DB_SPL = 100.0, 97.0
 PATIENCE_S = 90
 
 
 class VirtualRig:
-    def __init__(self, home, environment):
-        self.home, self.environment = home, environment
+    """`python` is the command that starts the rig's Python, and `device` names its sound card."""
 
-    def calibrate(self):
-        """Store what `unbraid calibrate` would."""
+    def __init__(self, home, environment, n_channels, python, device):
+        self.home, self.environment, self.n_channels = home, environment, n_channels
+        self.python, self.device = python, device
+
+    def calibrate(self, **more):
+        """Store what `unbraid calibrate` did in the first release, and `more`."""
         calibration = {
-            "device": DEVICE,
+            "device": self.device,
             "headphones": "test pair",
             "date": time.strftime("%Y-%m-%d"),
             "full_scale_db_spl": FULL_SCALE_DB_SPL,
             "volume_setting": "virtual",
         }
         (self.home / "calibrations.json").write_text(
-            json.dumps({"format": 1, "calibrations": [calibration]})
+            json.dumps({"format": 1, "calibrations": [calibration | more]})
         )
 
+    def call(self, *command):
+        """Run a Linux program on the rig's screen and sound server, and return what it prints."""
+        return subprocess.check_output(list(map(str, command)), env=self.environment, text=True)
+
     def keys(self, *commands):
-        subprocess.run(["xdotool", *map(str, commands)], env=self.environment, check=True)
+        self.call("xdotool", *commands)
+
+    def focus(self):
+        """Give unbraid's window the keyboard, as a window manager would at a click."""
+        self.keys("search", "--onlyvisible", "--name", "^(unbraid|PsychoPy)$", "windowfocus")
+        self.keys("mousemove", 500, 400, "click", 1)
+
+    def unfocus(self):
+        """Give the keyboard to the desktop."""
+        [root] = self.call("xdotool", "search", "--maxdepth", 0, "--name", "").split()
+        self.keys("windowfocus", root)
+
+    def unbraid(self, *arguments, **environment):
+        """Start the command. It names each screen as it appears."""
+        return self.start(HERE / "announce_screens.py", *arguments, **environment)
 
     @contextmanager
-    def unbraid(self, *arguments, **environment):
-        """Start the command, while recording the sound card."""
+    def start(self, *arguments, **environment):
+        """Start the rig's Python, while recording the sound card."""
         with tempfile.TemporaryFile() as raw, ExitStack() as stack:
-            record = "parec -d lab.monitor --format=float32le --channels=2 --latency-msec=50"
-            _start(stack, [*record.split(), f"--rate={RATE_HZ}"], env=self.environment, stdout=raw)
+            record = f"parec -d lab.monitor --format=float32le --latency-msec=50 --rate={RATE_HZ}"
+            channels = f"--channels={self.n_channels}", f"--channel-map={_map(self.n_channels)}"
+            _start(stack, [*record.split(), *channels], env=self.environment, stdout=raw)
             process = _start(
                 stack,
-                [sys.executable, __file__, *map(str, arguments)],
+                [*self.python, *map(str, arguments)],
                 env=self.environment | {name: str(value) for name, value in environment.items()},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 encoding="utf-8",
+                errors="replace",
             )
-            yield Running(process, raw)
+            yield Running(process, raw, self.n_channels)
 
 
 class Running:
-    def __init__(self, process, raw):
+    def __init__(self, process, raw, n_channels):
+        self._frame_bytes = 4 * n_channels
         self.process, self._raw, self.output = process, raw, ""
         self._screens = queue.Queue()
         threading.Thread(target=self._read, daemon=True).start()
 
     def screens(self):
-        """The name of each screen, until the command ends."""
-        while name := self._screens.get(timeout=PATIENCE_S):
-            yield name
+        """The name of each screen, until the command ends. `lit` is what is lit on it."""
+        while words := self._screens.get(timeout=PATIENCE_S):
+            self.lit = words[1:]
+            yield words[0]
         self.process.wait(PATIENCE_S)
         assert "Traceback" not in self.output, self.output
 
     @property
     def n_frames(self):
-        return os.fstat(self._raw.fileno()).st_size // 8
+        return os.fstat(self._raw.fileno()).st_size // self._frame_bytes
 
     def recording(self, since=0):
-        raw = os.pread(self._raw.fileno(), 8 * (self.n_frames - since), 8 * since)
-        return np.frombuffer(raw, "<f4").reshape(-1, 2)
+        size = self._frame_bytes
+        raw = os.pread(self._raw.fileno(), size * (self.n_frames - since), size * since)
+        return np.frombuffer(raw, "<f4").reshape(-1, size // 4)
 
     def wait_for_sound(self, peaks=None):
         """Until something new is heard, or something with these `peaks`. Returns each ear's."""
@@ -94,16 +120,22 @@ class Running:
                 return heard
         raise AssertionError(f"the sound never came:\n{self.output}")
 
+    def wait_for_silence(self):
+        """Until the last fifth of a second has been silent."""
+        while self.recording(max(self.n_frames - RATE_HZ // 5, 0)).any():
+            time.sleep(0.02)
+
     def _read(self):
         for line in self.process.stdout:
             self.output += line
             if line.startswith("screen "):
-                self._screens.put(line.split()[1])
+                self._screens.put(line.split()[1:])
         self._screens.put(None)
 
 
 @contextmanager
-def virtual_rig():
+def virtual_rig(n_channels=2, windows=None):
+    """`windows` is the folder that scripts/setup-windows built, or None for Linux."""
     # Not under pytest's folder, whose path can be too long for a socket.
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         home = Path(folder)
@@ -116,7 +148,8 @@ def virtual_rig():
         sound_card = [
             *["pulseaudio", "-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no"],
             *["--disable-shm", "-L"],
-            f"module-null-sink sink_name=lab rate={RATE_HZ} format=float32le norewinds=1",
+            f"module-null-sink sink_name=lab rate={RATE_HZ} format=float32le norewinds=1 "
+            f"channels={n_channels} channel_map={_map(n_channels)}",
             "-L",
             f"module-native-protocol-unix socket={home / 'pulse.socket'} auth-anonymous=1",
         ]
@@ -124,33 +157,35 @@ def virtual_rig():
         while subprocess.run(["pactl", "info"], stdout=subprocess.DEVNULL, **quiet).returncode:
             assert process.poll() is None, "PulseAudio did not start"
             time.sleep(0.05)
-        yield VirtualRig(home, environment)
+        if windows is None:
+            yield VirtualRig(home, environment, n_channels, [sys.executable], DEVICE)
+            return
+        environment |= _wine_settings(Path(windows))
+        # Ends the programs of this prefix alone, which would otherwise keep the old screen.
+        stack.callback(subprocess.run, ["wineserver", "--kill"], **quiet)
+        subprocess.run(["wineserver", "--persistent"], **quiet)
+        subprocess.run(["wine", "wineboot"], stdin=subprocess.DEVNULL, **quiet)
+        python = ["wine", str(Path(windows) / "python/python.exe")]
+        yield VirtualRig(home, environment, n_channels, python, WINDOWS_DEVICE)
+
+
+def _wine_settings(folder):
+    python = f"Z:{folder}/python"
+    return {
+        "WINEPREFIX": str(folder / "prefix"),
+        "WINEDEBUG": "-all",
+        # Python's own C library is used, since Wine's lacks functions that NumPy calls.
+        "WINEDLLOVERRIDES": "mscoree,mshtml=;winedbg.exe=d;ucrtbase=n,b",
+        "WINEPATH": f"{python};{python}/Library/bin",
+        "PYTHONPATH": f"Z:{HERE}/windows",
+    }
+
+
+def _map(n_channels):
+    return ",".join(["front-left", "front-right", "rear-left", "rear-right"][:n_channels])
 
 
 def _start(stack, command, **options):
     process = stack.enter_context(subprocess.Popen(command, **options))
     stack.callback(process.terminate)
     return process
-
-
-def _announce_screens():
-    from unbraid.experiments.rig.display import Display
-
-    def show(display, screen):
-        display.draw(screen)
-        if folder := os.environ.get("SCREENSHOTS"):
-            name = f"{screen.name}-lit" if screen.lit else screen.name
-            display.window.getMovieFrame(buffer="back").save(Path(folder) / f"{name}.png")
-            display.window.movieFrames.clear()
-        display.window.flip()
-        print(f"\nscreen {screen.name}", flush=True)
-
-    Display.show = show
-
-
-if __name__ == "__main__":
-    from unbraid.cli.main import main
-
-    if sys.argv[1] == "run" or "--windowed" in sys.argv:
-        _announce_screens()
-    main()

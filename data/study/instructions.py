@@ -54,6 +54,7 @@ class Instructions(Settings):
     paused: str = "Paused"
     paused_text: str = "Your answers so far are saved."
     paused_keys: str = "SPACE: continue      ESC: quit"
+    focus_lost: str = "Click this window to go on"
     finished: str = "Finished"
     finished_text: str = "Thank you. Please call the experimenter."
     finished_keys: str = "SPACE: close"

@@ -1,35 +1,29 @@
-"""Sound through PsychoPy's ptb backend, on exactly the device and at the rate asked for."""
+"""Sound through Psychtoolbox, PsychoPy's engine, on exactly the device and at the rate asked for.
+
+A stream plays silence for as long as the player is open, and each sound is mixed into it. So the
+card never sleeps, and its clock can be watched before and after a sound.
+"""
 
 import time
-from dataclasses import dataclass
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
-from psychopy.hardware.speaker import SpeakerDevice
-from psychopy.hardware.speaker.speaker_psychtoolbox import PsychtoolboxSpeakerDevice
-from psychopy.sound.audioclip import AudioClip
-from psychopy.sound.backend_ptb import SoundPTB
+from numpy.typing import NDArray
 from psychtoolbox import GetSecs, PsychPortAudio, audio
 
-from ...errors import InputError, suggestion
+from ...errors import InputError
 from ...stimuli.synthesis import Sound
+from ..dropouts import ClockWatch
 from ..level import OutputLevel
+from ..rig_settings import Rig, RigFault
+from .devices import ALSA, Device
+from .mixer import changes, open_mixer
 
 FADE_S, FADE_LEAD_S = 0.05, 0.15
-POLL_S, MIN_FREEZE_S, STALL_S = 0.004, 0.03, 3.0
-# A dropout moves the card's clock by a buffer or more at once. Smaller steps are its jitter.
-SLIP_BUFFERS, MIN_SLIP_S = 0.7, 0.005
-MASTER_PLAYBACK, SHARED_LOW_LATENCY = 1 + 8, 1
-
-
-@dataclass(frozen=True)
-class Device:
-    """`name` includes the sound system, since one card can appear under several."""
-
-    name: str
-    index: int
-    n_channels: int
-    default_rate_hz: float
+POLL_S, MIXER_POLL_S, STALL_S = 0.004, 0.5, 3.0
+WARM_UP_S = 0.5  # a new stream's clock is unsteady while its buffers fill
+PLAYBACK, MASTER, SHARED_LOW_LATENCY = 1, 8, 1  # Psychtoolbox's modes, and its latency class
 
 
 def now_s() -> float:
@@ -37,183 +31,198 @@ def now_s() -> float:
     return float(GetSecs())
 
 
-def output_devices() -> list[Device]:
-    audio.verbosity(1)
-    # Otherwise listing devices suspends PulseAudio, and playback is silent without an error.
-    PsychPortAudio("EngineTunables", [], [], [], 0)
-    return [
-        Device(
-            f"{each['DeviceName']} [{each['HostAudioAPIName']}]",
-            int(each["DeviceIndex"]),
-            int(each["NrOutputChannels"]),
-            each["DefaultSampleRate"],
+def open_stream(device: Device, mode: int, rate_hz: int, n_channels: int, latency_s: float) -> Any:
+    """A Psychtoolbox stream at exactly `rate_hz`."""
+    mend = "Set the device and the study's sample_rate_hz (or --rate) alike."
+    if device.resamples and device.default_rate_hz != rate_hz:
+        raise InputError(
+            f"{device.name} runs at {device.default_rate_hz:g} Hz, and would resample sound at "
+            f"{rate_hz} Hz. {mend}"
         )
-        for each in audio.get_devices() or []
-        if each["NrOutputChannels"] >= 2
-    ]
-
-
-def find_device(name: str) -> Device:
-    """The device with this name. The sound system in brackets may be left off if it is unique."""
-    devices = output_devices()
-    if not devices:
-        raise InputError("there is no stereo sound device. Plug one in.")
-    fitting = [each for each in devices if name in (each.name, each.name.rpartition(" [")[0])]
-    if len(fitting) != 1:
-        cause = "several sound devices are" if fitting else "no sound device is"
-        names = [each.name for each in fitting or devices]
-        raise InputError(f"{cause} named '{name}'. {suggestion('' if fitting else name, names)}")
-    return fitting[0]
-
-
-class _Speaker(PsychtoolboxSpeakerDevice):  # type: ignore[misc]
-    """The stock class opens every channel, and tries other rates without saying so."""
-
-    def __init__(self, device: Device, rate_hz: int, latency_s: float) -> None:
-        self._latency_s, self.sampleRateHz, self.channels = latency_s, rate_hz, 2
-        super().__init__(index=device.index, resample=False)
-
-    def createStream(self) -> None:
-        self.stream = audio.Stream(
-            self.index,
-            MASTER_PLAYBACK,
-            SHARED_LOW_LATENCY,
-            self.sampleRateHz,
-            self.channels,
-            suggested_latency=self._latency_s,
+    try:
+        stream = audio.Stream(
+            device.index, mode, SHARED_LOW_LATENCY, rate_hz, n_channels, suggested_latency=latency_s
         )
+    except Exception as error:  # Psychtoolbox raises nothing more specific
+        raise InputError(
+            f"{device.name} does not open with {n_channels} channels at {rate_hz} Hz ({error}). "
+            f"Close other programs, or set sample_rate_hz to its own {device.default_rate_hz:.0f}."
+        ) from None
+    if (opened_hz := stream.status["SampleRate"]) != rate_hz:
+        stream.close()
+        raise InputError(f"{device.name} opened at {opened_hz:g} Hz, not at {rate_hz} Hz. {mend}")
+    return stream
 
 
 class Player:
-    """Plays one buffer at a time. Each must first pass `OutputLevel.check`."""
+    """Plays one sound at a time. Each must first pass `OutputLevel.check` and `check_mixer`.
 
-    def __init__(self, device: Device, rate_hz: int, latency_s: float, level: OutputLevel) -> None:
-        if not 0.005 <= latency_s <= 0.5:
-            raise InputError(f"the latency is {latency_s:g} s, but must be 0.005 to 0.5 s.")
+    Attributes
+    ----------
+    volume
+        The system's controls as they must stay: as calibrated, or else as first found.
+    clock
+        The stream's clock around the latest sound. `idle` keeps it read.
+    """
+
+    def __init__(self, device: Device, rate_hz: int, rig: Rig, level: OutputLevel) -> None:
         self.device, self.rate_hz, self.level = device, rate_hz, level
-        SpeakerDevice.backend = "ptb"
-        try:
-            self._speaker = _Speaker(device, rate_hz, latency_s)
-        except Exception as error:  # Psychtoolbox raises nothing more specific
-            raise InputError(
-                f"{device.name} does not open in stereo at {rate_hz} Hz ({error}). Close other "
-                f"programs, or set sample_rate_hz to its own {device.default_rate_hz:.0f}."
-            ) from None
-        status = self._speaker.stream.status
-        if status["SampleRate"] != rate_hz:
-            self._speaker.close()
-            raise InputError(
-                f"{device.name} opened at {status['SampleRate']:g} Hz, and not at {rate_hz} Hz. "
-                "Set the device and the study's sample_rate_hz alike."
+        self._trigger_channel = rig.trigger_channel
+        channels = [1, 2, rig.trigger_channel] if rig.trigger_channel else [1, 2]
+        self._samples = np.zeros((rate_hz // 10, len(channels)), np.float32)
+        self._due_s = 0.0
+        self._stream_frames, self._mixer_read_s = 0, 0.0
+        with ExitStack() as stack:
+            n_channels = self._n_channels_to_open()
+            self._stream = open_stream(
+                device, PLAYBACK + MASTER, rate_hz, n_channels, rig.latency_s
             )
-        self.latency_s = max(latency_s, float(status["PredictedLatency"]))
-        self._samples = np.zeros((rate_hz // 10, 2), np.float32)
-        # One sound, refilled: PsychoPy never frees those that it makes.
-        self._sound = SoundPTB(
-            self._clip(), sampleRate=rate_hz, hamming=False, speaker=self._speaker, autoLog=False
-        )
-        self._due_s, self._behind_s, self._watching = 0.0, 0.0, False
-        self._xruns_before = self._n_xruns = self._slipped = 0
+            stack.callback(self._stream.close)
+            self._stream.start(repetitions=0, wait_for_start=1)
+            self._track = audio.Slave(
+                self._stream.handle,
+                PLAYBACK,
+                self._samples,
+                len(channels),
+                np.array([channels], float),
+            )
+            stack.callback(self._track.close)
+            time.sleep(WARM_UP_S)
+            status = self._stream.status
+            self.latency_s = max(rig.latency_s, float(status["PredictedLatency"]))
+            self.clock = ClockWatch(status["BufferSize"] / rate_hz)
+            self.mixer = open_mixer(device)
+            stack.callback(self.mixer.close)
+            self.volume = self.mixer.read()
+            if level.calibration and level.calibration.system_volume:
+                self.volume = level.calibration.system_volume
+            self._open = stack.pop_all()
 
-    def play(self, sound: Sound, when_s: float = 0.0) -> None:
-        """Start at `when_s` on the clock of `now_s`, or as soon as possible after."""
+    def play(
+        self, sound: Sound, when_s: float = 0.0, pulses: NDArray[np.float32] | None = None
+    ) -> None:
+        """Start at `when_s` on the clock of `now_s`, or as soon as possible after.
+
+        `pulses` are the samples of the trigger channel, as many as the sound has frames.
+        """
         if sound.sample_rate_hz != self.rate_hz:
             raise InputError(f"the sound is at {sound.sample_rate_hz} Hz, not {self.rate_hz} Hz.")
         self.level.check(sound)
         self.fade_out()
+        self.check_mixer()
         self._samples = sound.samples
-        self._sound.setSound(self._clip(), hamming=False, log=False)
-        self._xruns_before, self._n_xruns, self._slipped = self._xruns(), 0, 0
+        if self._trigger_channel:
+            silence = np.zeros(len(sound.samples), np.float32)
+            self._samples = np.column_stack([sound.samples, silence if pulses is None else pulses])
+        self._track.fill_buffer(self._samples)
         when_s = max(when_s, now_s())
         self._due_s = when_s + sound.duration_s
-        self._sound.track.start(repetitions=1, when=when_s)
-        self._behind_s, self._watching = 0.0, True
+        self.clock.expect_sound()
+        self._track.start(repetitions=1, when=when_s)
+
+    def check_mixer(self) -> None:
+        """Refuse to go on if the volume has moved, or if triggers could reach the ears."""
+        self._mixer_read_s = now_s()
+        # In an uncalibrated pilot the volume is there to be turned.
+        if self.level.calibration and (moved := changes(self.volume, self.mixer.read())):
+            raise RigFault(
+                f"the volume has moved, so the calibration does not hold: {moved}. Put it back, "
+                "or run `unbraid calibrate` again."
+            )
+        if self._trigger_channel and not self.mixer.keeps_channels_apart():
+            raise RigFault(
+                f"{self.device.name} could mix channel {self._trigger_channel} into the ears. "
+                "Choose the card itself, whose name has (hw:…), or an output with that channel."
+            )
 
     @property
     def onset_s(self) -> float | None:
         """When the first sample reaches the output, once the driver has it."""
-        status = self._status()
+        status = self._track.status
         return float(status["StartTime"]) if status["ElapsedOutSamples"] else None
 
     @property
     def frames_taken(self) -> int:
-        return int(self._status()["ElapsedOutSamples"])
+        return int(self._track.status["ElapsedOutSamples"])
 
     @property
     def busy(self) -> bool:
         """Whether the driver has yet to take the last sample."""
-        if self._status()["State"] != 0 and now_s() > self._due_s + STALL_S:
-            taken = self.frames_taken
-            time.sleep(1)  # it may be the whole computer that slept
-            if self.frames_taken == taken and self._status()["State"] != 0:
-                raise InputError(f"{self.device.name} has stopped playing. Is it still plugged in?")
-            self._due_s = now_s()
-        return bool(self._status()["State"] != 0)
-
-    @property
-    def dropouts(self) -> int:
-        """From the latest `play` to the end of its sound."""
-        self._status()
-        return max(self._n_xruns, self._slipped)
+        return bool(self._track.status["State"] != 0)
 
     def idle(self) -> None:
-        """Sleep between polls. Oversleeping the latency means that the whole process stood still.
-
-        A sound server may then drop the late samples, which leaves the card's clock on time.
-        """
-        watching, before_s = self._watching, now_s()
+        """Sleep for a moment, and keep watch on the clock, and during a sound on the device."""
         time.sleep(POLL_S)
-        if watching and now_s() - before_s > max(self.latency_s, MIN_FREEZE_S):
-            self._slipped |= self.frames_taken > 0
+        self._read_clock()
+        if self.busy and now_s() > self._mixer_read_s + MIXER_POLL_S:
+            self.check_mixer()
+        if self.busy and now_s() > self._due_s + STALL_S:
+            self._check_stall()
 
-    def fade_out(self) -> None:
-        """Stop without a click, by rewriting the part of the buffer that is yet to be read."""
-        status, self._watching = self._status(), False
+    def settle(self) -> None:
+        """After a sound, read the clock for as long as it takes to judge the sound's end."""
+        give_up_s = now_s() + STALL_S
+        while not self.clock.is_settled and now_s() < give_up_s:
+            time.sleep(POLL_S)
+            self._read_clock()
+        self.check_mixer()
+
+    def fade_out(self) -> int:
+        """Stop without a click, by rewriting the part of the buffer that is yet to be read.
+
+        Returns the frame at which the fade begins. No trigger pulse is played from there on.
+        """
+        status = self._track.status
         if status["State"] == 0:
-            return
+            return int(status["ElapsedOutSamples"])
         lead_s = FADE_LEAD_S + self.latency_s
         if not status["ElapsedOutSamples"] and status["RequestedStartTime"] > now_s() + 2 * lead_s:
-            self._sound.track.stop()
-            return
+            self._track.stop()
+            return 0
         start = int(status["ElapsedOutSamples"] + FADE_LEAD_S * self.rate_hz + status["BufferSize"])
         ramp = np.cos(np.linspace(0, np.pi / 2, round(FADE_S * self.rate_hz)))[:, None] ** 2
         tail = np.zeros_like(self._samples[start:])
-        tail[: len(ramp)] = self._samples[start : start + len(ramp)] * ramp[: len(tail)]
+        tail[: len(ramp), :2] = self._samples[start : start + len(ramp), :2] * ramp[: len(tail)]
         if len(tail):
-            PsychPortAudio("RefillBuffer", self._sound.track.handle, 0, tail, start)
+            PsychPortAudio("RefillBuffer", self._track.handle, 0, tail, start)
         give_up_s = now_s() + STALL_S
-        while (status := self._status())["State"] != 0 and now_s() < give_up_s:
-            if status["ElapsedOutSamples"] >= start + len(ramp):
-                break
-            time.sleep(0.005)
-        self._sound.track.stop(block_until_stopped=int(now_s() < give_up_s))
+        while self.busy and self.frames_taken < start + len(ramp) and now_s() < give_up_s:
+            time.sleep(POLL_S)
+        self._track.stop(block_until_stopped=int(now_s() < give_up_s))
+        return start
 
     def close(self) -> None:
-        self.fade_out()
-        time.sleep(2 * self.latency_s)  # lets the device play what it already holds
-        self._sound.track.close()
-        self._speaker.close()
+        with self._open:
+            self.fade_out()
+            time.sleep(2 * self.latency_s)  # lets the device play what it already holds
 
-    def _clip(self) -> Any:
-        return AudioClip(self._samples, sampleRateHz=self.rate_hz)
+    def _n_channels_to_open(self) -> int:
+        device, channel = self.device, self._trigger_channel
+        if not channel:
+            return 2
+        if channel > device.n_channels:
+            raise InputError(
+                f"{device.name} has {device.n_channels} channels, so channel {channel} cannot "
+                "carry triggers."
+            )
+        if device.system == ALSA and not device.alsa_card:
+            return channel + channel % 2  # a sound server claims 32, and knows even layouts
+        return device.n_channels  # with fewer, the system would map them to speakers as it likes
 
-    def _status(self) -> Any:
-        """Ask the driver, and note any sign of a dropout.
+    def _check_stall(self) -> None:
+        taken = self.frames_taken
+        time.sleep(1)  # it may be the whole computer that slept
+        if self.frames_taken == taken and self.busy:
+            raise RigFault(f"{self.device.name} has stopped playing. Is it still plugged in?")
+        self._due_s = now_s()
 
-        Its count of underruns misses many. But after a dropout the samples taken no longer
-        match the time gone by, so that is watched too.
-        """
-        status = self._sound.statusDetailed
-        if self._watching:
-            self._watching = status["State"] != 0
-            self._n_xruns = self._xruns() - self._xruns_before
-            if taken_s := status["ElapsedOutSamples"] / self.rate_hz:
-                clock_s = status["CurrentStreamTime" if self._watching else "EstimatedStopTime"]
-                behind_s = clock_s - status["StartTime"] - taken_s
-                slip_s = max(SLIP_BUFFERS * status["BufferSize"] / self.rate_hz, MIN_SLIP_S)
-                self._slipped |= abs(behind_s - self._behind_s) > slip_s
-                self._behind_s = behind_s
-        return status
-
-    def _xruns(self) -> int:
-        return int(self._speaker.stream.status["XRuns"])
+    def _read_clock(self) -> None:
+        stream, track = self._stream.status, self._track.status
+        if stream["ElapsedOutSamples"] != self._stream_frames:
+            self._stream_frames = stream["ElapsedOutSamples"]
+            self.clock.add(
+                lag_s=stream["CurrentStreamTime"] - self._stream_frames / self.rate_hz,
+                n_underruns=int(stream["XRuns"]),
+                begun=track["ElapsedOutSamples"] > 0,
+                ended=track["State"] == 0,
+            )

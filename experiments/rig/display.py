@@ -1,22 +1,26 @@
 """Drawing screens in a PsychoPy window. Lengths are shares of the window's height."""
 
 from functools import lru_cache
-from importlib.resources import files
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from PIL import Image
 from psychopy import visual
 
-from ...data.study.sitting import SittingSettings
+from ...errors import InputError
+from ..rig_settings import Rig
 from ..screens import Picture, Screen
+from .lettering import Typeface, set_text
 
 BACKGROUND, INK, QUIET, LINE = "#23272b", "#f2f2f2", "#a9b1b8", "#59626a"
+PANEL, LIT_PANEL = "#30363b", "#434c54"
 STREAM_COLOURS = "#56b4e9", "#e69f00"
 TITLE_COLOURS = {"plain": INK, "good": "#5fd3a8", "bad": "#e69f00"}
 WINDOWED_SIZE = 1024, 768
-TEXT_WIDTH, BODY_ROOM, SMALLEST_TEXT = 1.1, 0.4, 0.015
+TEXT_WIDTH, BODY_ROOM, SMALLEST_TEXT = 1.1, 0.42, 0.015
 PICTURED_CYCLES = 4
+MIN_CONTRAST = 100  # of 255, between text and its background
 
 
 def _spread(n_items: int) -> list[float]:
@@ -25,12 +29,20 @@ def _spread(n_items: int) -> list[float]:
 
 
 class Display:
-    def __init__(self, settings: SittingSettings, full_screen: bool, screen: int) -> None:
-        self._settings = settings
+    """The participant's window.
+
+    Attributes
+    ----------
+    has_focus
+        Whether keys go to this window, as of the latest `keep_alive`.
+    """
+
+    def __init__(self, rig: Rig, typeface: Typeface, right_to_left: bool) -> None:
+        self._typeface, self._right_to_left = typeface, right_to_left
         self.window = visual.Window(
             WINDOWED_SIZE,
-            fullscr=full_screen,
-            screen=screen,
+            fullscr=rig.full_screen,
+            screen=rig.screen,
             color=BACKGROUND,
             units="height",
             title="unbraid",
@@ -38,11 +50,24 @@ class Display:
             waitBlanking=False,  # nothing here is timed by the screen
             autoLog=False,
         )
-        self.window.mouseVisible = not full_screen
+        self.window.mouseVisible = not rig.full_screen
         self._box = visual.Rect(self.window, autoLog=False)
         self._stroke = visual.Line(self.window, lineWidth=2, autoLog=False)
-        self._fonts = [str(files("psychopy") / "assets/fonts/NotoSans-Regular.ttf")]
-        self._text = lru_cache(maxsize=128)(self._make_text)  # laying text out is slow
+        self._text = lru_cache(maxsize=128)(self._make_text)  # setting text is slow
+        self.has_focus, self._lost_focus = True, False
+        self.window.winHandle.push_handlers(
+            on_activate=self._on_activate, on_deactivate=self._on_deactivate
+        )
+
+    def check_drawing(self) -> None:
+        """Refuse a graphics driver with which text would come out blank."""
+        self._write("Test", (0, 0), 0.1, INK, room=1)
+        picture = self.window.getMovieFrame(buffer="back")
+        self.window.movieFrames.clear()
+        self.window.clearBuffer()
+        darkest, brightest = picture.convert("L").getextrema()
+        if brightest - darkest < MIN_CONTRAST:
+            raise InputError("text draws blank in this window. Update the graphics driver.")
 
     def show(self, screen: Screen) -> None:
         self.draw(screen)
@@ -52,12 +77,17 @@ class Display:
         is_page = bool(screen.picture) or (bool(screen.body) and screen.name != "adjust")
         if screen.title:
             colour = TITLE_COLOURS[screen.mood]
-            self._write(screen.title, (0, 0.35 if is_page else 0.06), 0.052, colour, room=0.14)
+            self._write(screen.title, (0, 0.35 if is_page else 0.06), 0.052, colour, room=0.18)
+        elif screen.intervals:
+            for label, x in zip(screen.intervals, _spread(len(screen.intervals)), strict=True):
+                lit = label in screen.lit
+                self._rectangle((x / 3, 0), (0.1, 0.1), STREAM_COLOURS[0] if lit else PANEL)
+                self._write(label, (x / 3, 0), 0.045, BACKGROUND if lit else QUIET, room=0.1)
         else:
             self._rectangle((0, 0), (0.04, 0.004), INK)
             self._rectangle((0, 0), (0.004, 0.04), INK)
         if screen.picture:
-            self._picture(screen.picture)
+            self._picture(screen.picture, screen.lit)
             self._write(screen.body, (0, -0.25), 0.032, INK, room=0.16)
         else:
             self._write(screen.body, (0, 0.07 if is_page else -0.06), 0.032, INK, room=BODY_ROOM)
@@ -69,9 +99,14 @@ class Display:
             self._rectangle((0, -0.47), (0.6, 0.006), LINE)
             self._rectangle((done / 2 - 0.3, -0.47), (done, 0.006), QUIET)
 
-    def keep_alive(self) -> None:
-        """Answer the window system, which otherwise takes the program for hung."""
+    def keep_alive(self) -> bool:
+        """Answer the window system, which otherwise takes the program for hung.
+
+        Returns whether the window has lost the focus since the last call, if only for a moment.
+        """
         self.window.winHandle.dispatch_events()
+        lost, self._lost_focus = self._lost_focus, False
+        return lost
 
     def close(self) -> None:
         self.window.close()
@@ -79,11 +114,11 @@ class Display:
     def _key(self, key: str, label: str, x: float, lit: bool, n_keys: int) -> None:
         size = 0.085 if len(key) == 1 else 0.17, 0.085
         self._rectangle((x, -0.21), size, STREAM_COLOURS[0] if lit else LINE)
-        self._write(key.upper(), (x, -0.21), 0.04, BACKGROUND if lit else INK, room=0.08)
-        self._write(label, (x, -0.3), 0.032, INK, room=0.09, width=1 / n_keys)
+        self._write(key.upper(), (x, -0.21), 0.04, BACKGROUND if lit else INK, room=0.1)
+        self._write(label, (x, -0.3), 0.032, INK, room=0.11, width=1 / n_keys)
 
-    def _picture(self, picture: Picture) -> None:
-        """Pitch over time, with the tones of a stream joined by lines."""
+    def _picture(self, picture: Picture, lit: frozenset[str]) -> None:
+        """Pitch over time, with the tones of a stream joined by lines. `lit` is playing."""
         sequences = picture.trial.sequences
         n_cycles = max(2, PICTURED_CYCLES // len(sequences))
         pitches_st = np.concatenate([tones.pitch_st for tones in sequences])
@@ -97,7 +132,8 @@ class Display:
             left = -0.5 + place * width
             x = left + (shown.onset_s - shown.onset_s[0] + shown.duration_s / 2) * per_s
             points = np.column_stack([x, 0.06 + (shown.pitch_st - middle_st) * scale])
-            self._rectangle((left + width / 2 - 0.05, 0.06), (width - 0.04, 0.4), "#30363b")
+            panel = LIT_PANEL if str(place + 1) in lit else PANEL
+            self._rectangle((left + width / 2 - 0.05, 0.06), (width - 0.04, 0.4), panel)
             stream = (shown.pitch_st > middle_st) & (picture.n_streams == 2)
             asked = np.isin(shown.label, sequences[0].label)  # a standard lacks the other tones
             for point, duration_s in zip(points[~asked], shown.duration_s[~asked], strict=True):
@@ -129,19 +165,25 @@ class Display:
     def _make_text(
         self, text: str, centre: Any, height: float, colour: str, room: float, width: float
     ) -> Any:
-        stimulus = visual.TextStim(
+        scale_px = self.window.frameBufferSize[1]  # real pixels, also on a Retina screen
+        image = set_text(
+            text, self._typeface, height * scale_px, width * scale_px, self._right_to_left
+        )
+        if image.height > room * scale_px and height > SMALLEST_TEXT:
+            return self._make_text(text, centre, 0.9 * height, colour, room, width)  # shrink to fit
+        tinted = Image.new("RGBA", image.size, colour)
+        tinted.putalpha(image)
+        return visual.ImageStim(
             self.window,
-            text,
-            font=self._settings.font,
-            fontFiles=self._fonts,
-            pos=centre,
-            height=height,
-            color=colour,
-            wrapWidth=width,
-            languageStyle=self._settings.writing,
+            tinted,
+            pos=np.rint(np.multiply(centre, scale_px)) / scale_px,  # on whole pixels, to stay sharp
+            size=np.divide(image.size, scale_px),
+            interpolate=True,
             autoLog=False,
         )
-        self._fonts = []  # loaded once
-        if stimulus.boundingBox[1] > room * self.window.size[1] and height > SMALLEST_TEXT:
-            return self._make_text(text, centre, 0.9 * height, colour, room, width)  # shrink to fit
-        return stimulus
+
+    def _on_activate(self) -> None:
+        self.has_focus = True
+
+    def _on_deactivate(self) -> None:
+        self.has_focus, self._lost_focus = False, True

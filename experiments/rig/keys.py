@@ -17,12 +17,20 @@ class KeyEvent(NamedTuple):
 
 class Keys:
     def __init__(self) -> None:
-        self._keyboard = Keyboard(backend="ptb")
-        if self._keyboard.getBackend() != "ptb" or not getKeyboards():
+        try:
+            self._keyboard = Keyboard(backend="ptb")
+            usable = self._keyboard.getBackend() == "ptb" and getKeyboards()
+        except (KeyboardInterrupt, SystemExit):
+            raise
+        except BaseException:  # what PsychoPy raises on macOS without Input Monitoring
+            usable = False
+        if not usable:
             raise InputError(
                 "Psychtoolbox cannot read the keyboard, and PsychoPy's other ways do not time "
                 "releases. Use an X11 session on Linux; on macOS, allow Input Monitoring."
             )
+        # Muted, a key released in another window would stay held. `Desk` drops the presses there.
+        self._keyboard.device.muteOutsidePsychopy = False
         self._waiting: deque[KeyEvent] = deque()
         self.held: dict[str, float] = {}  # the keys that are down, and since when
 
@@ -41,7 +49,7 @@ class Keys:
         return None
 
     def discard(self) -> None:
-        """Pass over what has happened so far. `held` stays true."""
+        """Pass over what has happened so far, except in `held`."""
         while self.next():
             pass
 

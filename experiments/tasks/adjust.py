@@ -10,6 +10,7 @@ from ...stimuli.paradigms import Bregman1978Adjust, Paradigm
 from ...stimuli.trials import Trial
 from ..responder import Package
 from ..screens import Screen, Screens
+from ..triggers import joined_columns
 from .choice import Choice, Columns, Context
 
 MAX_PACKAGES = 100
@@ -26,7 +27,8 @@ class Adjustment(Choice):
         # The start varies over the slowest quarter, so that counting presses is of no use.
         speed = int(np.random.default_rng(context.seed).integers(fastest // 4 + 1))
         heard_soas_s: list[float] = []
-        outcomes: list[Outcome] = []
+        outcomes: list[Outcome] = []  # of the packages heard
+        all_outcomes: list[Outcome] = []
         while True:
             tones = condition.package(soas_s[speed]).as_pattern().tones()
             trial = replace(trial, sequences=(tones,))
@@ -38,6 +40,7 @@ class Adjustment(Choice):
                 question=_screen(context, package),
             )
             move = context.responder.adjust(turn, package)
+            all_outcomes.append(move.outcome)
             if move.heard:
                 heard_soas_s.append(soas_s[speed])
                 outcomes.append(move.outcome)
@@ -49,6 +52,7 @@ class Adjustment(Choice):
             speed = min(max(speed + move.steps, 0), fastest)
         return played, replace(
             _joined(outcomes),
+            extra=joined_columns(all_outcomes),
             threshold_soa_s=heard_soas_s[-1] if move.accepted else None,
             heard_soas_s=tuple(heard_soas_s),
         )

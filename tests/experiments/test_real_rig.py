@@ -2,16 +2,17 @@
 
 import hashlib
 import json
+import os
 import platform
 import signal
 import sys
 import time
 
 import numpy as np
-import pandas as pd
 import pytest
+from recordings import AMPLITUDES, BARE, FADED, expected_sound, find, waveform
 from sittings import assert_valid_bids, edited, events
-from virtual_rig import DEVICE, FULL_SCALE_DB_SPL, RATE_HZ, virtual_rig
+from virtual_rig import DEVICE, RATE_HZ, virtual_rig
 
 from unbraid.data.calibrations import Calibration
 from unbraid.data.tone_tables import read_tones
@@ -29,9 +30,6 @@ pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="Xvfb and PulseAudio make the rig"),
 ]
 
-BARE = {"examples": False, "practice_trials": 0, "catch_trials": 0, "pause_s": 0.5}
-BARE |= {"between_sequences_s": 0.2, "answer_within_s": 30}
-FADED = {"n_cycles": 4, "fade_in_cycles": 1, "fade_out_cycles": 1, "tone_s": 0.03, "gap_s": 0.0}
 SHORT = {
     "galloping": {"df_st": [3, 9], "soa_s": 0.0766, "n_cycles": 2},
     "bregman-campbell": {"tone_s": [0.05, 0.03], "gap_s": 0.02, "n_cycles": 1},
@@ -39,7 +37,6 @@ SHORT = {
     "three-stream": {"df_low_st": 3, "df_high_st": 9, **FADED},
     "bregman-campbell-order": {"standard": "across", **FADED, "tone_s": 0.022},
 }
-AMPLITUDES = 10 ** ((65 - np.array(FULL_SCALE_DB_SPL)) / 20)
 
 
 @pytest.fixture(scope="module")
@@ -60,27 +57,6 @@ def run_sitting(rig, study, data, robot, *options, n_dropouts=0):
             if (rows.status == "dropout").sum() <= n_dropouts:
                 return data / attempt, rows, running.recording(), running.output
     pytest.fail("the sound dropped out in every attempt")
-
-
-def waveform(onset_s, duration_s, frequency_hz, level_db):
-    """Written from the manual's description, with no code of the package."""
-    n_samples = np.rint(np.asarray(duration_s) * RATE_HZ).astype(int)
-    starts = np.rint(np.asarray(onset_s) * RATE_HZ).astype(int)
-    wave = np.zeros(starts[-1] + n_samples[-1])
-    for start, n, hz, db in zip(starts, n_samples, frequency_hz, level_db, strict=True):
-        at = np.arange(n)
-        ramp = 0.5 - 0.5 * np.cos(np.pi * np.minimum(np.minimum(at, n - at) / 480, 1))
-        wave[start : start + n] += 10 ** (db / 20) * ramp * np.sin(2 * np.pi * hz * at / RATE_HZ)
-    return wave[:, None] * AMPLITUDES
-
-
-def expected_sound(root, row):
-    parts = []
-    for file in row.filter(like="tones_file"):
-        tones = pd.read_csv(root / file)
-        columns = tones[["onset_s", "duration_s", "frequency_hz", "level_db"]].to_numpy().T
-        parts += [np.zeros((round(0.2 * RATE_HZ), 2)), waveform(*columns)]
-    return np.concatenate(parts[1:])
 
 
 def find_in_turn(recording, sounds):
@@ -106,10 +82,12 @@ def assert_no_click(recording, highest_hz):
 def test_what_is_heard_and_pressed_is_what_is_saved(name, rig, tmp_path):
     is_order = "fade_in_cycles" in SHORT[name]
     study = edited(tmp_path, name, 2 if is_order else 1, SHORT[name], BARE)
+    marked = []
 
     def robot(running):
         keys = iter("jf" * 9)
         for screen in running.screens():
+            marked.extend(running.lit)
             if screen != "listen":
                 rig.keys("key", next(keys) if screen == "question" else "space")
 
@@ -117,6 +95,7 @@ def test_what_is_heard_and_pressed_is_what_is_saved(name, rig, tmp_path):
     assert rows.key.tolist() == ["j", "f"]
     assert rows.response.tolist() == (["different", "same"] if is_order else ["two", "one"])
     assert (rows.response_time >= rows.duration).all()
+    assert set(marked) == ({"1", "2"} if is_order else set())
     starts, rest = find_in_turn(recording, [expected_sound(root, r) for _, r in rows.iterrows()])
     assert not rest.any()
     np.testing.assert_allclose(np.diff(starts) / RATE_HZ, np.diff(rows.onset), atol=0.02)
@@ -240,13 +219,14 @@ def test_an_uncalibrated_rig_runs_only_soft_pilots(rig, tmp_path):
 
 
 def test_calibration_stores_the_meters_readings(rig, tmp_path):
-    arguments = "calibrate", "--device", "pulse", "--headphones", "HD 25"
+    arguments = "calibrate", "--device", "pulse", "--headphones", "HD 25", "--range", 800, 1000
     with rig.unbraid(*arguments, UNBRAID_CONFIG=tmp_path) as running:
         for typed, peaks in [
             ("knob at 3\n\n", [10 ** (-30 / 20), 0]),
-            ("loud\n71,5 dB\n\n", [0, 10 ** (-30 / 20)]),
+            ("loud\n71,5 dB\n", None),
+            ("73.5\n\n", [0, 10 ** (-30 / 20)]),
             ("69\n", [0, 10 ** (-40 / 20)]),
-            ("59.2\n", None),
+            ("59.2\n68\n", None),
         ]:
             print(typed, end="", file=running.process.stdin, flush=True)
             if peaks:
@@ -256,6 +236,8 @@ def test_calibration_stores_the_meters_readings(rig, tmp_path):
     [stored] = json.loads((tmp_path / "calibrations.json").read_text())["calibrations"]
     assert (stored["device"], stored["headphones"]) == (DEVICE, "HD 25")
     assert stored["full_scale_db_spl"] == [101.5, 99] and "Type a number" in running.output
+    assert stored["response"] == [[[800, 2], [1000, 0]], [[800, -1], [1000, 0]]]
+    assert stored["system_volume"]["the volume"] == "100% (0.0 dB)"
 
 
 def test_check_notices_swapped_ears_and_an_unknown_device(rig):
@@ -275,3 +257,101 @@ def test_check_notices_swapped_ears_and_an_unknown_device(rig):
     assert running.process.returncode == 1
     assert "FAILED left: the left channel was heard on the right" in running.output
     assert "ok     keys" in running.output and "asked for 48000 Hz, measured 4" in running.output
+
+
+def test_an_example_must_be_heard_and_losing_the_focus_pauses(rig, tmp_path):
+    stimulus = {"df_st": 6, "soa_s": 0.1, "n_cycles": 4}
+    study = edited(tmp_path, "build-up", 1, stimulus, BARE | {"examples": True})
+    seen = []
+
+    def robot(running):
+        seen.clear()
+        for screen in running.screens():
+            is_new = screen not in seen
+            seen.append(screen)
+            if screen == "question" and is_new:
+                rig.keys("keydown", "f")
+                running.wait_for_sound()
+                rig.unfocus()
+            elif screen == "paused" and is_new:
+                rig.keys("keyup", "f", "key", "Escape")  # meant for another window
+                time.sleep(1)
+                rig.focus()
+            elif screen == "paused":
+                rig.keys("keydown", "j", "key", "space")
+            elif screen != "question":
+                rig.focus()
+                rig.keys("keyup", "j", "key", "space")
+
+    _, rows, _, _ = run_sitting(rig, study, tmp_path, robot)
+    assert seen[1:5] == ["example-playing", "example-one", "example-playing", "example-two"]
+    assert rows.status.tolist() == ["interrupted", "ok"] and rows.report_states[1] == "two"
+
+
+def test_a_sitting_stops_when_the_volume_moves_and_will_not_start_until_it_is_back(rig, tmp_path):
+    study = edited(tmp_path, "galloping", 1, {"df_st": 3, "soa_s": 0.2, "n_cycles": 20}, BARE)
+    arguments = "run", study, "--participant", 1, "--data", tmp_path / "d"
+    rig.calibrate()
+    try:
+        with rig.unbraid(*arguments) as running:
+            for screen in running.screens():
+                if screen != "listen":
+                    rig.keys("key", "space")
+                else:
+                    running.wait_for_sound()
+                    rig.call("pactl", "set-sink-volume", "lab", "50%")
+        assert "the volume is 50% (-18.1 dB), and was 100% (0.0 dB)" in running.output
+        [row] = events(tmp_path / "d").itertuples()
+        assert row.status == "interrupted" and row.duration < 10
+        rig.calibrate(system_volume={"the volume": "100% (0.0 dB)"})
+        with rig.unbraid(*arguments) as refused:
+            assert not list(refused.screens()) and "the volume has moved" in refused.output
+    finally:
+        rig.call("pactl", "set-sink-volume", "lab", "100%")
+
+
+def test_pulses_are_refused_where_they_would_be_mixed_into_the_ears(rig, tmp_path):
+    rig.calibrate()
+    arguments = "--participant", 1, "--data", tmp_path / "d", "--trigger-channel", 3
+    with rig.unbraid("run", "bregman-1978", *arguments) as refused:
+        assert not list(refused.screens()) and "mix channel 3 into the ears" in refused.output
+        assert not refused.recording().any()
+
+
+def test_triggers_are_on_each_tones_first_sample_and_an_unplugged_box_loses_nothing(tmp_path):
+    study = edited(tmp_path, "galloping", 3, {"df_st": 5, "soa_s": 0.0766, "n_cycles": 2}, BARE)
+    amplifier, port = os.openpty()
+    arguments = "run", study, "--participant", 1, "--data", tmp_path / "d", "--latency", 0.2
+    arguments += "--trigger-channel", 4, "--trigger-port", os.ttyname(port), "--trigger-on", "tones"
+    received, keys = b"", iter("jf" * 9)
+    with virtual_rig(n_channels=4) as rig:
+        rig.calibrate()
+        with rig.unbraid(*arguments) as running:
+            for screen in running.screens():
+                if screen == "question" and received.count(202):
+                    received += os.read(amplifier, 999)
+                    os.close(amplifier)
+                if screen != "listen":
+                    rig.keys("key", next(keys) if screen == "question" else "space")
+                while screen == "question" and not received.count(202):
+                    received += os.read(amplifier, 999)
+            recording = running.recording()
+    os.close(port)
+    assert running.process.returncode == 1 and "Is it still plugged in?" in running.output
+    rows = events(tmp_path / "d")
+    assert rows.response.tolist() == ["two", "one"]
+    codes = [100, 21, 20, 10, 21, 20, 202, 101, 21, 20, 10, 21, 20]
+    assert [code for code in received if code] == codes
+    assert " ".join(rows.trigger_codes) == " ".join(map(str, codes))
+    times_s = np.array(rows.trigger_times_s[0].split(), float)
+    assert times_s[-1] == pytest.approx(rows.response_time[0], abs=1e-4)
+    frames = np.rint(0.0766 * RATE_HZ * np.array([0, 1, 2, 4, 5, 6])).astype(int)
+    assert np.rint(times_s[:-1] * RATE_HZ).tolist() == frames.tolist()
+
+    sound = expected_sound(tmp_path / "d", rows.iloc[0])
+    start = find(recording, sound)  # which also shows that nothing was added to the ears
+    assert start and not recording[:, 2].any()
+    pulses = np.zeros(len(sound))
+    for frame in frames:
+        pulses[frame : frame + 240] = 0.5
+    np.testing.assert_allclose(recording[start:, 3][: len(pulses)], pulses, rtol=0, atol=1e-7)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -14,30 +15,25 @@ from unbraid.analysis.behaviour.summary import analyse
 from unbraid.data.bids import checked_label
 from unbraid.data.bids.dataset import Dataset
 from unbraid.data.bids.recorder import Sitting, open_recorder
-from unbraid.data.bids.records import Outcome, Status
-from unbraid.data.calibrations import Calibration, find_calibration, save_calibration
+from unbraid.data.bids.records import Outcome, Phase, Status, TrialRecord
 from unbraid.data.study import parse_study
 from unbraid.data.trials.held_reports import changes_of_report, read_held_reports
 from unbraid.data.trials.responses import read_responses
 from unbraid.errors import InputError
-from unbraid.experiments.builtin import builtin_text, load_study
-from unbraid.experiments.calibrate import full_scale_from
-from unbraid.experiments.level import OutputLevel
+from unbraid.experiments.builtin import builtin_names, builtin_text, load_study
 from unbraid.experiments.loop import run_sitting
 from unbraid.experiments.responder import Move
 from unbraid.experiments.run import run
+from unbraid.experiments.schedule import Schedule
 from unbraid.experiments.screens import Screens
+from unbraid.experiments.simulated_participant import SimulatedParticipant
+from unbraid.experiments.tasks import presentation_of
+from unbraid.experiments.tasks.choice import Context
 from unbraid.experiments.tasks.stream_report import StreamReport
-from unbraid.stimuli.synthesis import Sound, SoundSettings
-from unbraid.stimuli.tones import ToneSequence
-
-CALIBRATION = Calibration(
-    device="card",
-    headphones="A",
-    date="2026-01-01",
-    full_scale_db_spl=(100, 94),
-    volume_setting="3",
-)
+from unbraid.model.listener import draw_cohort
+from unbraid.model.observers import GAUSSIAN
+from unbraid.stimuli.paradigms import PARADIGMS, Galloping
+from unbraid.stimuli.tasks import TASKS, Task
 
 
 class Scripted:
@@ -244,45 +240,6 @@ def test_held_key_trials_are_read_apart_from_answers(tmp_path):
         read_held_reports(tmp_path / "d")
 
 
-def test_tones_have_their_level_in_each_ear():
-    tones = ToneSequence.of([0], 0.5, 1000)
-    samples = OutputLevel(CALIBRATION).render((tones,), SoundSettings(), 70).samples[4800:9600]
-    rms = np.sqrt(np.mean(samples.astype(float) ** 2, axis=0))
-    np.testing.assert_allclose(20 * np.log10(rms * np.sqrt(2)) + [100, 94], 70, atol=0.01)
-
-
-@pytest.mark.parametrize(
-    ("level", "ear", "amplitude", "message"),
-    [
-        (OutputLevel(CALIBRATION), 0, 10 ** (-14.8 / 20), "85.2 dB SPL, above the ceiling of 85"),
-        (OutputLevel(CALIBRATION), 1, 10 ** (-8.8 / 20), "85.2 dB SPL"),
-        (OutputLevel(CALIBRATION, 100), 1, 1.01, "clip"),
-        (OutputLevel(CALIBRATION), 0, np.nan, "NaN"),
-        (OutputLevel(), 1, 10 ** (-29 / 20), "uncalibrated"),
-    ],
-)
-def test_a_brief_fault_in_one_ear_is_refused(level, ear, amplitude, message):
-    samples = np.zeros((48_000, 2), np.float32)
-    samples[1234 : 1234 + 480, ear] = amplitude * np.sin(2 * np.pi * np.arange(480) / 48)
-    with pytest.raises(InputError, match=message):
-        level.check(Sound(samples, 48_000))
-    level.check(Sound(np.nan_to_num(samples) * 0.85, 48_000))
-
-
-def test_calibrations_are_never_guessed(tmp_path, monkeypatch):
-    monkeypatch.setenv("UNBRAID_CONFIG", str(tmp_path))
-    save_calibration(CALIBRATION)
-    save_calibration(newer := CALIBRATION.model_copy(update={"volume_setting": "4"}))
-    assert find_calibration(None, None) == newer
-    assert find_calibration("other", None) is None and find_calibration("card", "B") is None
-    save_calibration(CALIBRATION.model_copy(update={"headphones": "B"}))
-    with pytest.raises(InputError, match="several calibrations"):
-        find_calibration("card", None)
-    for readings, message in ((70, 80, 70), "ears differ"), ((70, 70, 66), "measured 4.0 dB"):
-        with pytest.raises(InputError, match=message):
-            full_scale_from(*readings)
-
-
 def test_accepting_just_before_a_faster_package_means_the_one_heard(tmp_path):
     moves = iter([{"steps": 1}, {"steps": 9}, {"accepted": True, "heard": False}])
     responder = Scripted()
@@ -293,3 +250,42 @@ def test_accepting_just_before_a_faster_package_means_the_one_heard(tmp_path):
     [row] = events(tmp_path / "d").itertuples()
     assert (row.heard_soas_s, row.threshold_soa_s) == ("0.4 0.2", 0.2)
     assert pd.read_csv(tmp_path / "d" / row.tones_file).onset_s[1] == 0.2
+
+
+@pytest.mark.parametrize("name", builtin_names())
+def test_typical_model_listeners_pass_the_practice(name):
+    study = load_study(name)
+    [listener] = draw_cohort(GAUSSIAN, {study.task}, 1, {}, np.random.default_rng(0), 0).values()
+    n_right = n_trials = 0
+    for participant in "abcdef":
+        schedule = Schedule(replace(study, adaptive=None), Sitting(participant))
+        responder = SimulatedParticipant(listener, study.sitting)
+        while (step := schedule.next_step()).phase is Phase.PRACTICE:
+            context = Context(responder, Screens(study, False), lambda trial: {}, None, step.seed)
+            _, outcome = presentation_of(step.trial.task).run(step.condition, step.trial, context)
+            schedule.add(TrialRecord(step.phase, step.number, {}, {}, step.expected, outcome))
+            n_right, n_trials = n_right + (outcome.response == step.expected), n_trials + 1
+        assert schedule.passed_practice
+    assert n_right / n_trials > study.sitting.practice_pass_share
+
+
+def test_a_task_from_outside_is_a_choice_among_its_answers(tmp_path, monkeypatch):
+    rating = Task("rating", ("fused", "unsure", "split"), instructions={"question": "How split?"})
+
+    class Rated(Galloping):
+        task: ClassVar[Task] = rating
+
+    class Unsure(Scripted):
+        def answer(self, turn):
+            self.turn = turn
+            return Outcome(1.0, 1.0, response=turn.answer_of["2"])
+
+    monkeypatch.setitem(PARADIGMS, "rated", Rated)
+    monkeypatch.setitem(TASKS, rating, rating)
+    stimulus, sitting = {"df_st": 3, "soa_s": 0.1, "n_cycles": 2}, {"practice_rounds": 1}
+    seat(responder := Unsure(), edited(tmp_path, "rated", 2, stimulus, sitting), tmp_path / "d")
+    assert responder.seen[1:3] == ["example-fused", "example-split"]
+    assert responder.turn.question.title == "How split?"
+    assert responder.turn.question.choices == (("1", "Fused"), ("2", "Unsure"), ("3", "Split"))
+    rows = events(tmp_path / "d")
+    assert set(rows.response) == {"unsure"} and set(rows.expected.dropna()) == {"fused", "split"}

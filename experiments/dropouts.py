@@ -1,0 +1,97 @@
+"""Telling a gap in the sound from the jitter of a sound system's clock.
+
+The *lag* is the driver's time for its latest buffer, less the length of all that it has played.
+It is steady on ALSA, and saws up and down by a whole buffer on WASAPI. A gap makes every later
+sample late, so it raises the lag for good. That is the sign looked for here, together with the
+driver's own count of underruns, which misses many gaps and is always 0 on WASAPI.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+SMOOTHING_S, MIN_SMOOTHED_READINGS = 0.2, 5  # the span of the running median
+MEMORY_S = 1.0  # a rise must stand above this much of the past, and hold for as long
+MIN_GAP_S = 0.005
+
+
+class ClockWatch:
+    """The lag of a stream that never stops, read once a buffer, around the latest sound.
+
+    Parameters
+    ----------
+    buffer_s
+        The length of the driver's buffer, in seconds.
+    """
+
+    def __init__(self, buffer_s: float) -> None:
+        self._n_smoothed = max(round(SMOOTHING_S / buffer_s), MIN_SMOOTHED_READINGS)
+        self._n_remembered = round(self._n_smoothed * MEMORY_S / SMOOTHING_S)
+        self._lags_s: list[float] = []
+        self._underruns: list[int] = []
+        self._first: int | None = None  # the first reading during the sound
+        self._last: int | None = None  # the first reading after it
+
+    def expect_sound(self) -> None:
+        """Forget the last sound."""
+        self._first = self._last = None
+
+    def add(self, lag_s: float, n_underruns: int, begun: bool, ended: bool) -> None:
+        """Note a reading, and whether the driver has taken the sound's first and last samples."""
+        if not begun:  # keep only as much of the silence as is needed
+            del self._lags_s[: -self._n_remembered], self._underruns[: -self._n_remembered]
+        elif self._first is None:
+            self._first = len(self._lags_s)
+        if begun and ended and self._last is None:
+            self._last = len(self._lags_s)
+        if self._last is not None and len(self._lags_s) - self._last > 2 * self._n_remembered:
+            # Of a long silence, keep the start for this sound and the end for the next.
+            middle = self._last + self._n_remembered
+            del self._lags_s[middle], self._underruns[middle]
+        self._lags_s.append(lag_s)
+        self._underruns.append(n_underruns)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether enough has been read since the sound to judge its very end."""
+        return self._last is not None and len(self._lags_s) - self._last >= self._n_smoothed
+
+    @property
+    def gap_s(self) -> float:
+        """The largest lasting rise of the lag during the sound."""
+        span = self._n_smoothed
+        if self._first is None or len(self._lags_s) < 2 * span:
+            return 0.0
+        # smooth[i] is the median of the `span` readings from i on.
+        smooth = np.median(sliding_window_view(self._lags_s, span), axis=1)
+        edge = self._n_remembered - 1
+        highest = sliding_window_view(np.pad(smooth, (edge, 0), "edge"), edge + 1).max(axis=1)
+        lowest = sliding_window_view(np.pad(smooth, (0, edge), "edge"), edge + 1).min(axis=1)
+        last = len(smooth) - 1 if self._last is None else min(self._last, len(smooth) - 1)
+        places = np.arange(max(self._first, span), last + 1)
+        return float(np.max(lowest[places] - highest[places - span], initial=0))
+
+    @property
+    def dropouts(self) -> int:
+        """The underruns during the sound, or else 1 if it had a gap."""
+        if self._first is None:
+            return 0
+        last = -1 if self._last is None else self._last
+        n_underruns = self._underruns[last] - self._underruns[max(self._first - 1, 0)]
+        return max(n_underruns, int(self.gap_s > MIN_GAP_S))
+
+    @property
+    def drift_s(self) -> float:
+        """How far the card's clock has fallen behind the computer's since the sound began."""
+        start, count = self._first or 0, self._n_remembered
+        if len(self._lags_s) - start < 2 * count:
+            return 0.0
+        recent, earliest = self._lags_s[-count:], self._lags_s[start : start + count]
+        return float(np.median(recent) - np.median(earliest))
+
+    @property
+    def jitter_s(self) -> float:
+        """The range of the middle 90% of the lags during the sound, with any drift taken out."""
+        lags_s = np.array(self._lags_s[self._first : self._last])
+        place = np.arange(len(lags_s))
+        level_s = lags_s - np.polyval(np.polyfit(place, lags_s, 1), place)
+        return float(np.ptp(np.percentile(level_s, [5, 95])))

@@ -1,0 +1,82 @@
+"""A headphone's response as filters: one that undoes it, and one that predicts the ear's sound.
+
+They act on samples, so they hold for any spectrum. Both have zero phase, which leaves onsets and
+interaural delays where they were.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.interpolate import PchipInterpolator
+from scipy.signal import get_window, oaconvolve, spectrogram
+
+from ..data.calibrations import Curve
+from ..stimuli.tones import Floats
+
+type Samples = NDArray[np.float32]
+
+FILTER_S = 0.2  # resolves about 10 Hz
+MAX_BOOST_DB = 25.0  # a deeper hole is not filled: the headphone would distort
+EDGE_OCTAVES = 1 / 12  # how far beyond its ends a measurement is trusted
+CEILING_MARGIN_DB = 1.0  # for what the response does between readings
+FRAME_S = 0.05
+AUDIBLE_FRAME_DB = 30.0  # below the loudest frame
+MAX_UNKNOWN_SHARE = 0.75  # of a frame's power. A broad noise stays below it, and a tone does not
+
+
+class Equaliser:
+    """The filters for one ear.
+
+    Parameters
+    ----------
+    curve
+        Pairs of Hz and dB against 1 kHz. Between them the response is a shape-keeping cubic in
+        log frequency, and beyond them it is corrected as at the nearest end.
+    rate_hz
+        The sample rate.
+    """
+
+    def __init__(self, curve: Curve, rate_hz: int) -> None:
+        self._rate_hz = rate_hz
+        frequencies_hz, levels_db = np.array(curve).T
+        self.range_hz = frequencies_hz[0], frequencies_hz[-1]
+        self._interpolate = PchipInterpolator(np.log2(frequencies_hz), levels_db)
+        grid_hz = np.linspace(0, rate_hz / 2, round(FILTER_S * rate_hz / 2) + 1, dtype=float)
+        response_db = self._response_db(grid_hz)
+        self._inverse = _zero_phase_taps(np.minimum(-response_db, MAX_BOOST_DB))
+        # Where nothing was measured, the ceiling assumes the highest response that was.
+        doubt = np.clip(self._octaves_outside(grid_hz) / EDGE_OCTAVES - 1, 0, 1)
+        assumed_db = response_db + doubt * (levels_db.max() - response_db)
+        self._forward = _zero_phase_taps(assumed_db + CEILING_MARGIN_DB)
+
+    def correct(self, samples: Samples) -> Samples:
+        """What to send so that the ear gets `samples`."""
+        return np.asarray(oaconvolve(samples, self._inverse, mode="same"))
+
+    def at_ear(self, samples: Samples) -> Samples:
+        """What the ear gets, at most, when `samples` are sent."""
+        return np.asarray(oaconvolve(samples, self._forward))
+
+    def uncorrectable_hz(self, samples: Samples) -> float | None:
+        """The frequency of a tone or band that lies where the response is unknown or too weak."""
+        frame = round(FRAME_S * self._rate_hz)
+        padded = np.pad(samples, frame)
+        bins_hz, _, power = spectrogram(padded, self._rate_hz, "hann", frame, frame // 2)
+        unknown = self._octaves_outside(bins_hz) > EDGE_OCTAVES
+        unknown |= self._response_db(bins_hz) < -MAX_BOOST_DB
+        total = power.sum(axis=0)
+        audible = total > total.max() * 10 ** (-AUDIBLE_FRAME_DB / 10)
+        faulty = audible & (power[unknown].sum(axis=0) > MAX_UNKNOWN_SHARE * total)
+        return float(bins_hz[power[:, faulty].sum(axis=1).argmax()]) if faulty.any() else None
+
+    def _response_db(self, frequencies_hz: Floats) -> Floats:
+        return np.asarray(self._interpolate(np.log2(np.clip(frequencies_hz, *self.range_hz))))
+
+    def _octaves_outside(self, frequencies_hz: Floats) -> Floats:
+        above_zero = np.maximum(frequencies_hz, 1e-3)
+        return np.asarray(np.abs(np.log2(above_zero / np.clip(above_zero, *self.range_hz))))
+
+
+def _zero_phase_taps(gain_db: Floats) -> Samples:
+    """A symmetric filter of odd length, from its gain at equal steps from 0 Hz to half the rate."""
+    taps = np.fft.fftshift(np.fft.irfft(10 ** (gain_db / 20)))
+    return np.asarray(taps * get_window(("tukey", 0.5), len(taps)), np.float32)[1:]

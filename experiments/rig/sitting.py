@@ -1,0 +1,115 @@
+"""A person's sitting: all that can be refused beforehand, and then the opening of the rig."""
+
+import datetime
+import logging
+import string
+from contextlib import ExitStack, closing
+
+from ...data.bids.dataset import Dataset
+from ...data.bids.recorder import Sitting, open_recorder
+from ...data.calibrations import find_calibration
+from ...data.study import Study, describe
+from ...errors import InputError, located
+from ...parallel import track
+from ..level import OutputLevel
+from ..loop import Summary, run_sitting
+from ..rig_settings import Rig, RigFault
+from ..tasks import presentation_of
+from ..triggers import marks_of
+from .audio import Player, now_s
+from .desk import open_desk
+from .devices import Device, find_device
+from .lettering import Typeface, choose_typeface, is_blank
+from .participant import Participant
+from .trigger_box import TriggerBox
+
+STALE_CALIBRATION_DAYS = 180
+NEEDED_TEXTS = "instructions", "first_answer", "second_answer"
+
+log = logging.getLogger("unbraid")
+
+
+def run_person(dataset: Dataset, study: Study, sitting: Sitting, rig: Rig) -> Summary:
+    """Run or resume the sitting of whoever is at the rig."""
+    device, level = _device_and_level(rig, sitting.pilot)
+    _check_sounds(study, level, rig)
+    typeface = _typeface(study)
+    # An adaptive procedure builds its prediction table now, before the window opens.
+    presentation_of(study.task).procedure(study, sitting.seed)
+    with ExitStack() as stack:
+        box = stack.enter_context(closing(TriggerBox(rig, now_s))) if rig.trigger_port else None
+        player = Player(device, study.sound.sample_rate_hz, rig, level)
+        stack.enter_context(closing(player)).check_mixer()
+        recorder = stack.enter_context(open_recorder(dataset, study, sitting))
+        if not recorder.earlier:  # the text of a sitting that has begun can no longer be changed
+            _check_not_blank(study)
+        _announce(study, level, device, rig)
+        desk = stack.enter_context(open_desk(player, rig, typeface, study.sitting.writing != "LTR"))
+        participant = Participant(study, rig, player, desk, box)
+        try:
+            return run_sitting(recorder, participant, participant.columns)
+        except RigFault as fault:
+            raise RigFault(
+                f"{fault} Every finished trial is saved, and the same command goes on from there."
+            ) from None
+
+
+def _device_and_level(rig: Rig, pilot: bool) -> tuple[Device, OutputLevel]:
+    named = find_device(rig.device).name if rig.device else None
+    calibration = find_calibration(named, rig.headphones)
+    if calibration is None and not pilot:
+        raise InputError(
+            "this device and these headphones have no calibration. Run `unbraid calibrate`, or "
+            "add --pilot to try the study at a low fixed level."
+        )
+    if (name := calibration.device if calibration else named) is None:
+        raise InputError("name the sound device with --device. `unbraid check` lists them.")
+    return find_device(name), OutputLevel(calibration, rig.ceiling_db_spl)
+
+
+def _check_sounds(study: Study, level: OutputLevel, rig: Rig) -> None:
+    """Find a sound that would be refused now, and not halfway through the sitting."""
+    for condition in track([*study.conditions, *study.easy], "Checking levels"):
+        values = ", ".join(f"{name} {value}" for name, value in describe(condition).items())
+        with located(f"{study.name} ({values})"):
+            for tones in condition.examples().values():
+                level.check_range(tones, study.sound)
+                level.check(level.render((tones,), study.sound, study.sitting.level_db_spl))
+                if rig.sends_triggers:
+                    marks_of((tones,), [0], study.sound.sample_rate_hz, rig, 0)
+
+
+def _typeface(study: Study) -> Typeface:
+    answers = study.task.answers
+    with located("[sitting]"):
+        keys = study.sitting.keys_for(len(answers))
+    others = " ".join([*keys, "up down"]).upper() + string.digits + " ".join(answers[1:-1])
+    return choose_typeface(study.sitting.font, dict(study.instructions) | {"the keys": others})
+
+
+def _check_not_blank(study: Study) -> None:
+    for name in NEEDED_TEXTS:
+        if is_blank(getattr(study.instructions, name)):
+            raise InputError(f"[text] {name} would draw blank. Give it words, or remove the line.")
+
+
+def _announce(study: Study, level: OutputLevel, device: Device, rig: Rig) -> None:
+    if rig.sends_triggers:
+        channel = f"channel {rig.trigger_channel}" if rig.trigger_channel else None
+        lines = channel, rig.trigger_port
+        log.info(f"Triggers for {rig.trigger_on} go to {' and '.join(filter(None, lines))}.")
+    if (calibration := level.calibration) is None:
+        log.info(f"{device.name} is not calibrated: this pilot plays at a low fixed level.")
+        return
+    log.info(
+        f"{study.sitting.level_db_spl:g} dB SPL through {device.name} and "
+        f"{calibration.headphones}, calibrated on {calibration.date} with the volume at: "
+        f"{calibration.volume_setting}."
+    )
+    if calibration.response is None:
+        log.warning(
+            "Caution: it was measured only at 1 kHz, so other frequencies are not corrected. "
+            "Run `unbraid calibrate` before the next study."
+        )
+    if (age_days := (datetime.date.today() - calibration.date).days) > STALE_CALIBRATION_DAYS:
+        log.warning(f"Caution: that calibration is {age_days} days old. Measure again soon.")

@@ -1,0 +1,144 @@
+"""The parts of a rig that need no window and no sound card."""
+
+import os
+import time
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from unbraid.data.bids.records import Outcome
+from unbraid.errors import InputError
+from unbraid.experiments.builtin import load_study
+from unbraid.experiments.rig_settings import Rig
+from unbraid.experiments.triggers import joined_columns, marks_of
+from unbraid.stimuli.tones import ToneSequence
+
+pytest.importorskip("psychtoolbox")
+
+from unbraid.experiments.rig import devices, lettering, mixer
+from unbraid.experiments.rig.audio import open_stream
+from unbraid.experiments.rig.trigger_box import Trigger, TriggerBox
+
+
+@pytest.mark.parametrize(
+    ("trigger_on", "expected"),
+    [
+        ("trials", [(0, 101), (1000, 2)]),
+        ("cycles", [(0, 101), (400, 10), (1000, 2), (1400, 10)]),
+        ("tones", [(0, 101), (100, 21), (200, 20), (400, 10), (500, 21), (600, 20), (1000, 2)]),
+    ],
+)
+def test_each_trigger_has_the_code_of_the_largest_unit(trigger_on, expected):
+    [tones] = load_study("galloping").conditions[0].with_values(soa_s=0.1).trial().sequences
+    rig = Rig(trigger_channel=3, trigger_on=trigger_on)
+    assert marks_of((tones, tones), (0, 1000), 1000, rig, n_before=201)[:7] == expected
+
+
+def test_triggers_that_would_be_wrong_are_refused():
+    for settings, message in [
+        ({"trigger_channel": 2}, "1 and 2 are the ears"),
+        ({"trigger_on": "tones"}, "needs a --trigger-channel"),
+        ({"trigger_port": "COM3", "trigger_on": "tone"}, "Did you mean 'tones'"),
+        ({"trigger_port": "COM3", "trigger_width_s": 5}, "0.0005 to 0.05 s"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            Rig(**settings)
+    rig = Rig(trigger_channel=3, trigger_on="tones")
+    assert len(marks_of((ToneSequence.of([0, 0, 0.01], 0.05, 500),), [0], 48_000, rig, 0)) == 2
+    with pytest.raises(InputError, match="run together"):
+        marks_of((ToneSequence.of([0, 0.008], 0.05, 500),), [0], 48_000, rig, 0)
+
+
+def test_an_adjustments_triggers_are_timed_from_its_first_package():
+    packages = [
+        Outcome(onset, 1, extra={"trigger_codes": (code, 251), "trigger_times_s": (0, 0.5)})
+        for onset, code in ((10, 100), (14, 101))
+    ]
+    assert joined_columns(packages) == {
+        "trigger_codes": (100, 251, 101, 251),
+        "trigger_times_s": (0, 0.5, 4, 4.5),
+    }
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a pseudo-terminal")
+def test_the_box_gets_codes_in_turn_and_is_missed_when_unplugged():
+    amplifier, port = os.openpty()
+    rig = Rig(trigger_port=os.ttyname(port), trigger_width_s=0.05)
+    with closing(TriggerBox(rig, time.monotonic)) as box:
+        now_s = time.monotonic()
+        tone, cancelled = Trigger(20, now_s + 0.08), Trigger(21, now_s + 60)
+        for trigger in tone, cancelled, Trigger(201, now_s, exact=False):
+            box.send(trigger)
+        box.cancel(cancelled)
+        box.drain()
+        # The answer came first, but would have held the line when the tone was due.
+        assert list(os.read(amplifier, 99)) == [20, 0, 201, 0] and tone.sent_s >= tone.due_s
+        os.close(amplifier)
+        with pytest.raises(InputError, match="still plugged in"):
+            box.probe()
+    os.close(port)
+    with pytest.raises(InputError, match="does not open"):
+        TriggerBox(replace(rig, trigger_port="no such port"), time.monotonic)
+
+
+def test_windows_offers_only_wasapi_and_tells_twins_apart(monkeypatch):
+    listed = [
+        ("Microsoft Sound Mapper - Output", "MME"),
+        ("USB", "Windows DirectSound"),
+        ("USB", "Windows WASAPI"),
+        ("Speakers", "Windows WASAPI"),
+        ("USB", "Windows WASAPI"),
+        ("USB", "Windows WDM-KS"),
+    ]
+    same = {"NrOutputChannels": 2, "DefaultSampleRate": 44_100}
+    profiles = [
+        {"DeviceName": name, "HostAudioAPIName": system, "DeviceIndex": index, **same}
+        for index, (name, system) in enumerate(listed)
+    ]
+    monkeypatch.setattr(devices.audio, "get_devices", lambda: profiles)
+    assert [each.short_name for each in devices.list_devices()] == ["USB #1", "Speakers", "USB #2"]
+    assert devices.find_device("USB #2 [Windows WASAPI]").index == 4
+    for name in "USB", "USB [Windows WASAPI]":
+        with pytest.raises(InputError, match=r"several.*USB #1.*USB #2"):
+            devices.find_device(name)
+    with pytest.raises(InputError, match="runs at 44100 Hz, and would resample"):
+        open_stream(devices.find_device("Speakers"), 1, 48_000, 2, 0.1)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="ALSA is Linux's")
+def test_a_card_driven_directly_reports_its_playback_controls(tmp_path, monkeypatch):
+    listing = """Simple mixer control 'Master',0
+  Limits: Playback 0 - 87
+  Front Left: Playback 60 [69%] [-20.25dB] [on]
+  Front Right: Playback 87 [100%] [0.00dB] [on]
+Simple mixer control 'Capture',0
+  Front Left: Capture 39 [62%] [12.00dB] [on]"""
+    (tmp_path / "amixer").write_text(f'#!/bin/sh\n[ "$2" = 1 ] && echo "{listing}"')
+    (tmp_path / "amixer").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    controls = mixer.open_mixer(devices.Device("USB Audio: - (hw:1,0)", "ALSA", 0, 4, 48_000))
+    reading = controls.read()
+    assert reading == {"'Master',0": "60 [69%] [-20.25dB] [on] / 87 [100%] [0.00dB] [on]"}
+    assert controls.keeps_channels_apart() and not mixer.changes(reading, reading)
+    assert "is not reported" in mixer.changes(reading, {})
+
+
+def test_text_gets_a_font_that_can_draw_it_or_is_refused():
+    texts = {"welcome": "Grüße,\u00a0λέξη\u200b\n"}
+    assert lettering.choose_typeface("No such font", texts).family == "Noto Sans"
+    word = "בדרך F"
+    hebrew = lettering.choose_typeface("Noto Sans", {"welcome": word})
+    assert hebrew.family != "Noto Sans" and not hebrew.lacking(set(word))
+    with pytest.raises(InputError, match=r"\[text\] question: .*U\+0378"):  # not a character
+        lettering.choose_typeface("Noto Sans", texts | {"question": "One\u0378"})
+    assert lettering.is_blank(" \u200b\n\u00a0") and not lettering.is_blank(".")
+
+
+def test_text_is_broken_to_fit_and_loses_no_ink():
+    typeface = lettering.choose_typeface("Noto Sans", {})
+    for text in "gallop " * 30, "gallop" * 30:
+        line, block = (lettering.set_text(text, typeface, 30, px, False) for px in (9999, 300))
+        assert block.width <= 332 and block.height > 5 * line.height
+        assert np.sum(block) == pytest.approx(np.sum(line), rel=0.01)
