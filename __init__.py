@@ -7,6 +7,10 @@ PsychoPy load only for the work that needs them.
 from importlib import import_module
 from typing import Any
 
+from .cache import avoid_read_only_home
+
+avoid_read_only_home()
+
 # The module that holds each public name.
 _HOMES = {
     "InputError": "errors",

@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import shutil
-import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
@@ -14,8 +13,8 @@ from typing import Any
 
 import joblib
 
+from ..cache import cache_folder, store
 from ..errors import InputError
-from ..model.table.cache import cache_folder
 from ..parallel import n_threads, single_threaded, track
 
 log = logging.getLogger(__name__)
@@ -39,17 +38,13 @@ def run_jobs[J](
     """
     name = hashlib.sha256(_code_hash() + f"{key} {len(jobs)}".encode()).hexdigest()
     folder = cache_folder() / "jobs" / name
-    folder.mkdir(parents=True, exist_ok=True)
     results = dict(_saved(folder))
     if results:
         log.info("Resuming: %d of %d jobs were finished earlier.", len(results), len(jobs))
     pending = {index: job for index, job in enumerate(jobs) if index not in results}
     arriving = _on_cluster(work, pending, scheduler, pack) if scheduler else _locally(work, pending)
     for index, text in track(arriving, description, len(pending)):
-        folder.mkdir(parents=True, exist_ok=True)  # the same batch may have ended elsewhere
-        unfinished = folder / f"{uuid.uuid4().hex}.unfinished"
-        unfinished.write_text(text, encoding="utf-8")
-        unfinished.replace(folder / f"{index}.json")
+        store(folder / f"{index}.json", text.encode())
         results[index] = json.loads(text)
     shutil.rmtree(folder, ignore_errors=True)
     return [results[index] for index in range(len(jobs))]
@@ -64,7 +59,7 @@ def _saved(folder: Path) -> Iterator[tuple[int, Any]]:
     for path in folder.glob("*.json"):
         try:
             yield int(path.stem), json.loads(path.read_bytes())
-        except ValueError:
+        except (OSError, ValueError):
             continue  # damaged, so the job runs again
 
 
@@ -91,7 +86,13 @@ def _locally[J](work: Callable[[J], Any], jobs: Mapping[int, J]) -> Iterator[tup
 def _on_cluster[J](
     work: Callable[[J], Any], jobs: Mapping[int, J], scheduler: str, pack: Callable[[J], J]
 ) -> Iterator[tuple[int, str]]:
-    from distributed import Client, as_completed
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise InputError(
+            'a scheduler needs Dask. Install unbraid with its "cluster" extra: '
+            'pip install ".[cluster]".'
+        ) from None
 
     try:
         client = Client(scheduler, timeout=15, set_as_default=False)

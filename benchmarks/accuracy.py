@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
-from measure import SHARED, markdown
+from measure import HERE, markdown
 from scipy.special import expit
 
 from unbraid.experiments.builtin import load_study
@@ -20,7 +20,7 @@ from unbraid.stimuli.tones import ToneSequence
 
 def long_cases():
     """Each row of the long reference as (question, model, probability)."""
-    for row in pd.read_csv(SHARED / "reference/long.csv").itertuples():
+    for row in pd.read_csv(HERE.parent / "tests/reference/long.csv").itertuples():
         names = row.pattern.split() if " " in row.pattern else row.pattern.strip("_")
         pitches_st = dict(zip(names, map(float, row.pitches_st.split()), strict=True))
         timing = {"soa_s": row.soa_s, "n_cycles": row.n_cycles}
@@ -31,7 +31,7 @@ def long_cases():
 
 
 def enumeration_errors():
-    for case in json.loads((SHARED / "reference/exact.json").read_text()).values():
+    for case in json.loads((HERE.parent / "tests/reference/exact.json").read_text()).values():
         tones = ToneSequence.of(case["onset_s"], 0.05, 440 * 2 ** (np.array(case["pitch_st"]) / 12))
         result = infer(tones, Clustering(case["sigma"], case["alpha"]))
         yield from (result.coassignment - case["coassignment"]).ravel()

@@ -21,7 +21,7 @@ def main(dataset, listener):
     cells, rng = pool(read_responses(dataset)), np.random.default_rng(listener)
     own = cells.frame[cells.frame.listener == listener]
     asked, n_two, n_one = own.asks.str[0].to_numpy(), own.n_yes, own.n_trials - own.n_yes
-    families = find_families(cells.questions, scales_with=[])
+    families = find_families(cells.questions)
 
     def cost(point):
         sigma, alpha, lapse = np.exp(point[0]), np.exp(point[1]), expit(point[2])

@@ -36,7 +36,8 @@ class AdaptiveDesign:
     """
 
     def __init__(self, candidates: Sequence[Trial]) -> None:
-        table = tabulate([questions_of(trial)[0] for trial in candidates], GAUSSIAN)
+        # A seed must always choose the same trials, and a change in the table's noise can tip one.
+        table = tabulate([questions_of(trial)[0] for trial in candidates], GAUSSIAN, plain=True)
         ranges = [each.to_scale(each.table_range) for each in (SIGMA, ALPHA)]
         axes = [
             np.linspace(low, high, n) for (low, high), n in zip(ranges, GRID_SHAPE, strict=True)

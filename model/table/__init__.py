@@ -1,65 +1,108 @@
-"""The prediction table: the filter's answers as a smooth function that NUTS can differentiate."""
+"""The prediction table: the filter's answers as a smooth function that NUTS can differentiate.
 
-import logging
+Questions that one pass of the filter can answer form a family (`families`, `scaling`). For each
+family the filter is run (`look_ahead`) at the nodes of a lattice of parameter values (`surface`).
+The results are kept on disk (`cache`) and read through cubic splines (`spline`).
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...parallel import not_in_a_job, track
+from ...progress import progress
 from ...stimuli.tones import Floats, Ints
 from ..observers import Observer
 from ..questions import Question
-from . import spline
-from .cache import cached_surface
-from .families import find_families
-from .surface import COARSE, MANY_AXES, STRICT
+from . import cache, spline
+from .families import Family, find_families
+from .scaling import Scaling
+from .surface import COARSE, MANY_AXES, STRICT, Standard, Surface, build_surface
 
-log = logging.getLogger(__name__)
-log.addFilter(not_in_a_job)
-
+# The error in probability that a fit accepts from its table.
 TABLE_TOLERANCE = 0.015
 FEW_FAMILIES, FEW_TONES = 6, 500
 
 
 @dataclass(frozen=True, eq=False)
 class PredictionTable:
-    """One spline a question. `error` is the largest miss against fresh runs off the grid."""
+    """One spline for each question.
+
+    `error` is the largest difference in probability from fresh runs of the filter, made between
+    the table's nodes and on the questions' real tones.
+    """
 
     splines: spline.Splines
     error: float
 
     def log_odds(self, question: Ints, scaled: Floats) -> tuple[Floats, Floats]:
-        """Log odds of yes and their gradient, at rows of the observer's scaled table parameters."""
+        """Log odds of yes to `question[i]` at the table parameters `scaled[i]`, and gradients."""
         return spline.evaluate(*self.splines, question, np.ascontiguousarray(scaled, float))
 
 
-def tabulate(questions: Sequence[Question], observer: Observer) -> PredictionTable:
-    families = find_families(questions, observer.scales_with)
-    few = len(families) <= FEW_FAMILIES
-    cheap = few and all(len(family.intervals) <= FEW_TONES for family in families)
-    standard = MANY_AXES if len(observer.link_parameters) > 1 else STRICT if cheap else COARSE
-    if not few:
-        log.info("The sounds need %d tables. Any that are not cached are built now.", len(families))
-    surfaces = [
-        cached_surface(family, observer, standard, show_progress=few)
-        for family in track(families, None if few else "Tabulating")
-    ]
+def tabulate(
+    questions: Sequence[Question], observer: Observer, plain: bool = False
+) -> PredictionTable:
+    """Build an observer's table for some questions, or load it from the cache.
+
+    Parameters
+    ----------
+    questions
+        The table knows each by its index here.
+    observer
+        Its `table_parameters` are the table's axes, each on its own scale and over its range.
+    plain
+        Run the plain filter at every node and length. This takes several times as long, but the
+        table's Monte Carlo noise stays the same from one release to the next.
+
+    Examples
+    --------
+    >>> from unbraid.model.observers import GAUSSIAN
+    >>> from unbraid.model.questions import one_stream
+    >>> from unbraid.stimuli.paradigms import Galloping
+    >>> tones = Galloping(df_st=6, soa_s=0.1, n_cycles=4).as_pattern().tones()
+    >>> table = tabulate([one_stream(tones)], GAUSSIAN)
+    >>> log_odds, gradient = table.log_odds(np.array([0]), np.log([[60, 0.05]]))
+    """
+    scaling = Scaling(observer, questions[0].intervals.shape[1])
+    families = find_families(questions, scaling)
+    if plain:
+        families = [replace(family, may_interpolate=False) for family in families]
+    standard = _standard(families, observer)._replace(look_ahead=not plain)
+    surfaces = _surfaces(families, observer, scaling, standard)
     pooled = spline.joined([spline.through(*surface[:3]) for surface in surfaces])
 
-    row, log_speed = np.empty(len(questions), np.int64), np.empty(len(questions))
+    position = np.empty(len(questions))
+    shift = np.zeros((len(questions), len(observer.table_parameters)))  # none on the last axis, α
     first_row = 0
     for family in families:
-        queries = family.queries
-        for member in family.members:
-            row[member.question] = first_row + queries.index(member.query)
-            log_speed[member.question] = member.log_speed
-        first_row += len(queries)
-    origin = pooled.origin[row]
-    origin[:, 0] += log_speed
+        own = [member.question for member in family.members]
+        position[own] = first_row + family.positions([member.query for member in family.members])
+        shift[own, :-1] = family.shifts
+        first_row += len(family.tabulated)
+    splines = spline.between(pooled, position)
     return PredictionTable(
-        spline.Splines(
-            pooled.coefficients, pooled.start[row], pooled.shape[row], origin, pooled.step[row]
-        ),
+        splines._replace(origin=splines.origin + shift),
         max(float(surface.error) for surface in surfaces),
     )
+
+
+def _standard(families: Sequence[Family], observer: Observer) -> Standard:
+    if len(observer.link_parameters) > 1:
+        return MANY_AXES
+    short = all(len(family.intervals) <= FEW_TONES for family in families)
+    return STRICT if short and len(families) <= FEW_FAMILIES else COARSE
+
+
+def _surfaces(
+    families: Sequence[Family], observer: Observer, scaling: Scaling, standard: Standard
+) -> list[Surface]:
+    paths = [cache.path_of(family, observer, scaling, standard) for family in families]
+    surfaces = {at: found for at, path in enumerate(paths) if (found := cache.load(path))}
+    missing = [at for at in range(len(families)) if at not in surfaces]
+    with progress("Building the prediction table", len(missing)) as built:
+        for n_built, at in enumerate(missing, start=1):
+            surfaces[at] = build_surface(families[at], observer, standard, built.advance)
+            cache.save(paths[at], surfaces[at])
+            built.done = n_built
+    return [surfaces[at] for at in range(len(families))]

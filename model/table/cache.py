@@ -1,70 +1,51 @@
-"""Surfaces on disk, keyed on everything that shapes them."""
+"""Surfaces on disk, under a hash of everything that shapes them."""
 
 import hashlib
-import logging
-import os
-import uuid
+import inspect
+import io
 import zipfile
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-import platformdirs
 
+from ...cache import cache_folder, store
+from ..clustering import Links
+from ..filter import Query
+from ..kernels import Particles
 from ..observers import Observer
 from ..questions import fingerprint
 from .families import Family
-from .surface import Domain, Standard, Surface, build_surface
-
-log = logging.getLogger(__name__)
-
-
-def cache_folder() -> Path:
-    """UNBRAID_CACHE if set, or else the user's cache folder. It is safe to delete."""
-    return Path(os.environ.get("UNBRAID_CACHE") or platformdirs.user_cache_dir("unbraid"))
+from .scaling import Scaling
+from .surface import Domain, Standard, Surface
 
 
-def cached_surface(
-    family: Family, observer: Observer, standard: Standard, show_progress: bool
-) -> Surface:
-    path = cache_folder() / f"{_key(family, observer, standard)}.npz"
+def path_of(family: Family, observer: Observer, scaling: Scaling, standard: Standard) -> Path:
+    digest = hashlib.sha256(_code_hash())
+    digest.update(fingerprint(family.intervals))
+    digest.update(fingerprint(scaling.sampled_weights(family.intervals)))
+    scales = [each.scale for each in observer.link_parameters]
+    digest.update(repr((family.queries, Domain.of(family, observer), standard, scales)).encode())
+    return cache_folder() / f"{digest.hexdigest()}.npz"
+
+
+def load(path: Path) -> Surface | None:
+    """The surface, unless it is missing or the archive's checksums show damage."""
     try:
-        # The archive's checksums expose damage, which is then built over.
         with path.open("rb") as file, np.load(file) as stored:
             return Surface(*(stored[name] for name in Surface._fields))
     except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
-        surface = build_surface(family, observer, standard, show_progress)
-
-    unfinished = path.with_name(f"{uuid.uuid4().hex}.unfinished.npz")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(unfinished, **surface._asdict())
-        unfinished.replace(path)
-    except OSError as error:
-        log.warning("The prediction table could not be cached: %s", error)
-    return surface
+        return None
 
 
-def _key(family: Family, observer: Observer, standard: Standard) -> str:
-    digest = hashlib.sha256(_code_hash())
-    digest.update(fingerprint(family.intervals))
-    digest.update(repr((family.queries, Domain.of(family, observer), standard)).encode())
-    # The link is keyed by what it computes, so that editing one in a notebook is noticed too.
-    rng = np.random.default_rng(0)
-    for _ in range(16):
-        values = {
-            each.name: each.from_scale(rng.uniform(*each.to_scale(each.table_range)))
-            for each in observer.link_parameters
-        }
-        sample = np.column_stack([np.cumsum(rng.lognormal(-2, 1.5, 24)), rng.normal(0, 8, 24)])
-        links = observer.links(sample, values)
-        digest.update(fingerprint(links.rows(0, len(links)) + 2 * links.fades(0, len(links))))
-    digest.update(repr([each.scale for each in observer.link_parameters]).encode())
-    return digest.hexdigest()
+def save(path: Path, surface: Surface) -> None:
+    archive = io.BytesIO()
+    np.savez(archive, **surface._asdict())
+    store(path, archive.getvalue())
 
 
 @cache
 def _code_hash() -> bytes:
-    model = Path(__file__).parents[1]
-    sources = "clustering.py", "filter.py", "kernels.py", "table/spline.py", "table/surface.py"
-    return hashlib.sha256(b"".join((model / name).read_bytes() for name in sources)).digest()
+    sources = [Path(inspect.getfile(each)) for each in (Links, Query, Particles)]
+    sources += sorted(Path(__file__).parent.glob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()

@@ -12,18 +12,25 @@ from ...stimuli.tones import Floats, Ints
 # Past the lattice a spline runs straight on for this many nodes, then levels off smoothly.
 MARGIN_NODES = 3
 
+# The shape, origin and step of every spline.
 type Lattices = tuple[Ints, Floats, Floats]
+# Four nodes on one axis, their weights in the value, and their weights in the slope.
 type Basis = tuple[tuple[int, ...], tuple[float, ...], tuple[float, ...]]
 
 
 class Splines(NamedTuple):
-    """Spline i has its coefficients from `start[i]`, and row i of the other arrays."""
+    """Spline i has its coefficients from `start[i]`, and row i of the other arrays.
+
+    Where `blend[i]` is above 0, it lies that share of the way to the spline whose coefficients
+    come next, which has the same lattice.
+    """
 
     coefficients: Floats
     start: Ints
     shape: Ints
     origin: Floats
     step: Floats
+    blend: Floats
 
 
 def through(values: Floats, origin: Floats, step: Floats) -> Splines:
@@ -36,6 +43,7 @@ def through(values: Floats, origin: Floats, step: Floats) -> Splines:
         np.tile(padded[0].shape, each),
         np.tile(origin - MARGIN_NODES * step, each),
         np.tile(step, each),
+        np.zeros(len(values)),
     )
 
 
@@ -45,6 +53,15 @@ def joined(parts: Sequence[Splines]) -> Splines:
     return Splines(*map(np.concatenate, zip(*moved, strict=True)))
 
 
+def between(splines: Splines, positions: Floats) -> Splines:
+    """The splines at `positions`, which share their coefficients. 2.5 is midway from 2 to 3."""
+    rows = positions.astype(np.int64)
+    coefficients, start, shape, origin, step, _ = splines
+    return Splines(
+        coefficients, start[rows], shape[rows], origin[rows], step[rows], positions - rows
+    )
+
+
 @kernel
 def evaluate(
     coefficients: Floats,
@@ -52,6 +69,7 @@ def evaluate(
     shape: Ints,
     origin: Floats,
     step: Floats,
+    blend: Floats,
     which: Ints,
     points: Floats,
 ) -> tuple[Floats, Floats]:
@@ -66,15 +84,19 @@ def evaluate(
     outer_nodes, outer = np.empty((n_axes, 4), np.int64), np.empty((2, n_axes, 4))
     for point in range(n_points):
         spline = which[point]
-        # The lengths of one sequence come in a row, and share their place on every axis.
+        # Points in a row often differ only in the sequence's length, and can reuse their basis.
         if _moved(points, point, lattices, which, row_axis):
             rows = _basis(points, point, lattices, spline, row_axis)
         if _moved(points, point, lattices, which, column_axis):
             columns = _basis(points, point, lattices, spline, column_axis)
-        width = shape[spline, column_axis]
+        width, size = shape[spline, column_axis], 0
+        if blend[spline]:
+            size = 1
+            for axis in range(n_axes):
+                size *= shape[spline, axis]
         if row_axis == 0:
-            values[point], gradients[point, 0], gradients[point, 1] = _on_plane(
-                coefficients, start[spline], width, rows, columns
+            values[point], gradients[point, 0], gradients[point, 1] = _on_planes(
+                coefficients, start[spline], width, rows, columns, size, blend[spline]
             )
             continue
 
@@ -82,14 +104,17 @@ def evaluate(
             if _moved(points, point, lattices, which, axis):
                 nodes, weights, slopes = _basis(points, point, lattices, spline, axis)
                 outer_nodes[axis], outer[0, axis], outer[1, axis] = nodes, weights, slopes
-        # One plane for each corner of the axes before the last two.
+        # One plane for each way to pick one of four nodes on every axis before the last two.
+        # Two bits of `corner` hold the pick on each axis.
         for corner in range(1 << 2 * row_axis):
             plane, share = 0, 1.0
             for axis in range(row_axis):
                 plane = plane * shape[spline, axis] + outer_nodes[axis, corner >> 2 * axis & 3]
                 share *= outer[0, axis, corner >> 2 * axis & 3]
             first = start[spline] + plane * shape[spline, row_axis] * width
-            value, along_rows, along_columns = _on_plane(coefficients, first, width, rows, columns)
+            value, along_rows, along_columns = _on_planes(
+                coefficients, first, width, rows, columns, size, blend[spline]
+            )
             values[point] += share * value
             gradients[point, row_axis] += share * along_rows
             gradients[point, column_axis] += share * along_columns
@@ -102,19 +127,39 @@ def evaluate(
 
 
 @inlined
+def _on_planes(
+    coefficients: Floats,
+    first: int,
+    width: int,
+    rows: Basis,
+    columns: Basis,
+    size: int,
+    blend: float,
+) -> tuple[float, float, float]:
+    """`_on_plane`, blended with the same plane of the next spline, `size` coefficients on."""
+    value, along_rows, along_columns = _on_plane(coefficients, first, width, rows, columns)
+    if blend:
+        following = _on_plane(coefficients, first + size, width, rows, columns)
+        value += blend * (following[0] - value)
+        along_rows += blend * (following[1] - along_rows)
+        along_columns += blend * (following[2] - along_columns)
+    return value, along_rows, along_columns
+
+
+@inlined
 def _on_plane(
     coefficients: Floats, first: int, width: int, rows: Basis, columns: Basis
 ) -> tuple[float, float, float]:
     """The value, and its slopes along the rows and the columns."""
     value = along_rows = along_columns = 0.0
     for k in range(4):
-        level = slope = 0.0
+        height = slope = 0.0
         for j in range(4):
             coefficient = coefficients[np.uint64(first + rows[0][k] * width + columns[0][j])]
-            level += coefficient * columns[1][j]
+            height += coefficient * columns[1][j]
             slope += coefficient * columns[2][j]
-        value += level * rows[1][k]
-        along_rows += level * rows[2][k]
+        value += height * rows[1][k]
+        along_rows += height * rows[2][k]
         along_columns += slope * rows[1][k]
     return value, along_rows, along_columns
 

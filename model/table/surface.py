@@ -1,49 +1,78 @@
-"""One family's answers over the observer's parameters, refined until they pass their checks."""
+"""One family's answers on a lattice of parameter values, refined until they pass their checks."""
 
 import itertools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicSpline
+from scipy.ndimage import maximum_filter
 from scipy.special import expit, logit
 from scipy.stats import qmc
 
 from ...parallel import thread_map
 from ...stimuli.tones import Floats
-from ..filter import Estimate, estimate
+from ..filter import Estimate, Query, estimate
 from ..observers import Observer
 from . import spline
 from .families import Family
+from .look_ahead import estimate_ahead
+from .scaling import link_ranges, links_at
 
 
 class Standard(NamedTuple):
-    """Errors in probability that a table is allowed, and how often a step may be halved."""
+    """How exact a table must be. The first three are errors in probability."""
 
+    # The filter's standard error at a node.
     at_nodes: float
+    # A step is halved if a spline through every other node misses the rest by more than this.
     with_every_other_node: float
+    # The most by which the spline may miss a fresh run, beyond what noise explains.
     off_grid_beyond_noise: float
     n_halvings: int
+    look_ahead: bool = True
 
 
 # At a sharp bend, halving a step only halves the error, so the second figure is strict.
 STRICT = Standard(0.003, 0.014, 0.004, 5)
-# For many or long sequences. It takes a third of the time, with less margin under the tolerance.
+# For many or long sequences. It is quicker, and leaves less margin under the table's tolerance.
 COARSE = Standard(0.005, 0.022, 0.004, 5)
-# A further link parameter multiplies the nodes by over ten.
+# For two or more link parameters, each of which multiplies the nodes by over ten.
 MANY_AXES = Standard(0.005, 0.06, 0.008, 2)
-N_CHECKS = 6
-# Log odds beyond this are filter noise, and would make the spline ring.
+# A miss of fewer standard errors than this may be noise, and not a bend.
+SMOOTH_ERRORS = 3
+# How many fresh runs check a table, and their standard error.
+CHECKS_PER_AXIS, CHECK_ERROR = 6, 0.003
+LARGE_MISS = 4 * CHECK_ERROR
+# Noise explains a miss of 2.5 standard errors of the difference between two noisy values.
+NOISE_ALLOWANCE = 2.5 * np.sqrt(2)
+# A check of a series may hear minutes of tones, so it takes only this many neighbouring α values.
+N_SERIES_CHECK_ALPHAS = 8
+# Probabilities are kept this far from 0 and 1, where steep log odds would make the spline ring.
 P_FLOOR = 0.001
+# For progress: each round of filter runs is taken to be this share of the work that is left.
+ROUND_SHARE = 0.35
 
 
 class Surface(NamedTuple):
-    """Log odds by (query, link parameters…, α), and the largest error seen off the grid."""
+    """Log odds by (tabulated query, link parameters…, α), and the largest error in the checks."""
 
     log_odds: Floats
     origin: Floats
     step: Floats
     error: Floats
+
+
+class _Job(NamedTuple):
+    """One estimate for the filter to make. `point` holds the scaled link parameters."""
+
+    intervals: Floats
+    point: Floats
+    queries: Sequence[Query]
+    log_alphas: Floats
+    tolerance: Floats | float
+    may_settle: bool
 
 
 @dataclass(frozen=True)
@@ -58,8 +87,8 @@ class Domain:
     def of(cls, family: Family, observer: Observer) -> "Domain":
         parameters = observer.table_parameters
         ranges = np.array([each.to_scale(each.table_range) for each in parameters])
-        log_speeds = [member.log_speed for member in family.members]
-        ranges[0] -= max(log_speeds), min(log_speeds)
+        # Wide enough for every member's own range.
+        ranges[:-1] -= np.transpose([family.shifts.max(axis=0), family.shifts.min(axis=0)])
         step = np.array([each.table_step for each in parameters])
         first = np.floor(ranges[:, 0] / step + 1e-9).astype(int)
         last = np.ceil(ranges[:, 1] / step - 1e-9).astype(int)
@@ -69,10 +98,13 @@ class Domain:
 
 
 def build_surface(
-    family: Family, observer: Observer, standard: Standard, show_progress: bool
+    family: Family, observer: Observer, standard: Standard, advance: Callable[[float], None]
 ) -> Surface:
-    """Run the filter on a lattice, halving its steps until the spline agrees with fresh runs."""
-    lattice = _Lattice(family, observer, standard, "Tabulating" if show_progress else None)
+    """Run the filter on a lattice, halving its steps until the spline agrees with fresh runs.
+
+    `advance` is told of each share of the work as it is done.
+    """
+    lattice = _Lattice(family, observer, standard, advance)
     axes = range(len(observer.link_parameters))
     for _ in range(standard.n_halvings):
         refined = [lattice.halve(axis, standard.with_every_other_node) for axis in axes]
@@ -86,18 +118,24 @@ def build_surface(
 
 
 class _Lattice:
+    """`log_odds` by (link parameters…, tabulated query, α), at the nodes of `axes`."""
+
     def __init__(
-        self, family: Family, observer: Observer, standard: Standard, description: str | None
+        self,
+        family: Family,
+        observer: Observer,
+        standard: Standard,
+        advance: Callable[[float], None],
     ) -> None:
-        self.family, self.observer, self.description = family, observer, description
-        self.standard = standard
+        self.family, self.observer, self.standard = family, observer, standard
+        self.advance, self.share_left = advance, 1.0
         self.rng = np.random.default_rng(0)
         domain = Domain.of(family, observer)
         *self.axes, self.log_alphas = (
             np.arange(first, last + 1) * step
             for first, last, step in zip(domain.first, domain.last, domain.step, strict=True)
         )
-        log_odds = self._log_odds(np.array(list(itertools.product(*self.axes))))
+        log_odds = self._measured(np.array(list(itertools.product(*self.axes))))
         self.log_odds = log_odds.reshape(*map(len, self.axes), *log_odds.shape[1:])
 
     def surface(self, error: float) -> Surface:
@@ -112,18 +150,24 @@ class _Lattice:
         """
         lines, nodes = np.moveaxis(self.log_odds, axis, -3), self.axes[axis]
         guess = CubicSpline(nodes[::2], lines[..., ::2, :, :], -3, "natural")(nodes[1::2])
-        misses = np.abs(expit(guess) - expit(lines[..., 1::2, :, :])).max(axis=(-1, -2))
-        rough = np.repeat(misses > allowed, 2, axis=-1)
+        # A miss at a node counts for the steps on both sides of it.
+        misses = np.repeat(np.abs(expit(guess) - expit(lines[..., 1::2, :, :])), 2, axis=-3)
+        rough = misses.max(axis=(-1, -2)) > allowed
         if not rough.any():
             return False
 
         finer = np.linspace(nodes[0], nodes[-1], 2 * len(nodes) - 1)
         others = [each for at, each in enumerate(self.axes) if at != axis]
         points = np.stack(np.meshgrid(*others, finer[1::2], indexing="ij"), axis=-1)[rough]
-        measured = self._log_odds(np.insert(points[:, :-1], axis, points[:, -1], axis=1))
+        points = np.insert(points[:, :-1], axis, points[:, -1], axis=1)
+        if self.standard.look_ahead:
+            interpolated = CubicSpline(nodes, lines, -3, "natural")(finer[1::2])[rough]
+            measured = self._corrected(points, interpolated, misses[rough])
+        else:
+            measured = self._measured(points)
         refined, done = np.empty((*lines.shape[:-3], len(finer), *lines.shape[-2:])), 0
         for line in np.ndindex(rough.shape[:-1]):
-            # Smooth steps are filled from all nodes, so a sharp bend does not ring into them.
+            # The spline goes through the new nodes too, or a sharp bend would ring in the rest.
             new = finer[1::2][rough[line]]
             order = (positions := np.concatenate([nodes, new])).argsort()
             values = np.concatenate([lines[line], measured[done : done + len(new)]])
@@ -133,34 +177,102 @@ class _Lattice:
         return True
 
     def check(self) -> tuple[float, bool]:
-        """The largest miss at random points off the grid, and whether noise can explain each."""
+        """The largest miss at random points off the grid, and whether noise can explain each.
+
+        The fresh runs take none of the table's short cuts. They hear a member's real tones at its
+        own parameter values, to the end, and answer queries that the table interpolates.
+        """
         low, high = np.array([axis[[0, -1]] for axis in self.axes]).T
         sampler = qmc.LatinHypercube(len(low), rng=self.rng)
-        points = qmc.scale(sampler.random(N_CHECKS * len(low)), low, high)
-        log_alphas = (self.log_alphas[:-1] + self.log_alphas[1:]) / 2
-        fresh = self._run(points, log_alphas)
-        p, noise = np.array([each.p for each in fresh]), np.array([each.error for each in fresh])
+        points = qmc.scale(sampler.random(CHECKS_PER_AXIS * len(low)), low, high)
+        jobs = [self._check_job(point, at / len(points)) for at, point in enumerate(points)]
+        splines = spline.through(*self.surface(0)[:3])
+        largest, passed = 0.0, True
+        for point, job, fresh in zip(points, jobs, self._run(jobs), strict=True):
+            query, alpha = np.indices(fresh.p.shape).reshape(2, -1)
+            coordinates = np.column_stack([np.tile(point, (len(alpha), 1)), job.log_alphas[alpha]])
+            asked = spline.between(splines, self.family.positions(job.queries))
+            tabulated = expit(spline.evaluate(*asked, query, coordinates)[0]).reshape(fresh.p.shape)
+            misses = np.abs(tabulated - fresh.p)
+            allowed = self.standard.off_grid_beyond_noise + NOISE_ALLOWANCE * fresh.error
+            passed = passed and bool(np.all(misses <= allowed))
+            if self.standard.look_ahead and (large := misses > LARGE_MISS).any():
+                # The largest of many misses is partly the check's own noise, so measure it again.
+                closer = job._replace(tolerance=np.where(large, CHECK_ERROR / 2, np.inf))
+                misses[large] = np.abs(tabulated - self._run([closer])[0].p)[large]
+            largest = max(largest, misses.max())
+        return float(largest), passed
 
-        point, query, alpha = np.indices(p.shape).reshape(3, -1)
-        coordinates = np.column_stack([points[point], log_alphas[alpha]])
-        log_odds, _ = spline.evaluate(*spline.through(*self.surface(0)[:3]), query, coordinates)
-        misses = np.abs(expit(log_odds).reshape(p.shape) - p)
-        allowed = self.standard.off_grid_beyond_noise + 2.5 * np.sqrt(2) * noise
-        return float(misses.max()), bool(np.all(misses <= allowed))
+    def _check_job(self, point: Floats, shortening: float) -> _Job:
+        """A fresh run for one point. It hears less of a series as `shortening` nears 1."""
+        family, log_alphas = self.family, (self.log_alphas[:-1] + self.log_alphas[1:]) / 2
+        queries = family.queries
+        if family.is_series:
+            # The queries midway between tabulated ones, and the last.
+            rows = np.flatnonzero(np.diff(np.floor(family.positions(queries) + 0.5), prepend=0))
+            rows = rows[: max(1, round(len(rows) * (1 - shortening)))]
+            queries = [queries[row] for row in rows]
+            first = self.rng.integers(max(0, len(log_alphas) - N_SERIES_CHECK_ALPHAS) + 1)
+            log_alphas = log_alphas[first : first + N_SERIES_CHECK_ALPHAS]
 
-    def _log_odds(self, points: Floats) -> Floats:
-        """By (point, query, α)."""
-        p = np.array([each.p for each in self._run(points, self.log_alphas)])
-        return np.asarray(logit(P_FLOOR + (1 - 2 * P_FLOOR) * p))
+        # Of the members that are long enough, the one for which the point is most typical.
+        n_tones = queries[-1].n_heard
+        distance = np.abs(point + family.shifts - link_ranges(self.observer).mean(axis=0)).sum(1)
+        distance[[member.query.n_heard < n_tones for member in family.members]] = np.inf
+        member = family.members[distance.argmin()]
+        tones, own_point = member.intervals[:n_tones], point + member.shift
+        return _Job(tones, own_point, queries, log_alphas, CHECK_ERROR, may_settle=False)
 
-    def _run(self, points: Floats, log_alphas: Floats) -> list[Estimate]:
-        def at(job: tuple[Floats, np.random.Generator]) -> Estimate:
-            scaled = zip(self.observer.link_parameters, job[0], strict=True)
-            values = {each.name: each.from_scale(value) for each, value in scaled}
-            links = self.observer.links(self.family.intervals, values)
-            return estimate(
-                links, self.family.queries, np.exp(log_alphas), job[1], self.standard.at_nodes
-            )
+    def _measured(self, points: Floats) -> Floats:
+        """Log odds from the filter, by (point, tabulated query, α)."""
+        tolerance = np.full((len(self.family.tabulated), 1), self.standard.at_nodes)
+        jobs = [self._node_job(point, tolerance) for point in points]
+        return _log_odds(np.array([each.p for each in self._run(jobs)]))
 
-        jobs = list(zip(points, self.rng.spawn(len(points)), strict=True))
-        return thread_map(at, jobs, self.description)
+    def _corrected(self, points: Floats, interpolated: Floats, misses: Floats) -> Floats:
+        """Like `_measured`, but cheaper where the `interpolated` log odds are already good.
+
+        At one σ, the bend is sharp only at a small α and for some lengths. The rest is smooth, as
+        its small `misses` show, and would cost the most to measure precisely.
+        """
+        noise = self.standard.at_nodes
+        bends = maximum_filter(misses, (1, 3, 3)) > SMOOTH_ERRORS * noise
+        jobs = []
+        for point, bent in zip(points, bends, strict=True):
+            last = np.flatnonzero(bent.any(axis=1)).max(initial=0)
+            n_queries = last + 1 if self.family.is_series else len(bent)
+            jobs.append(self._node_job(point, np.where(bent, noise, np.inf)[:n_queries]))
+        for at, result in enumerate(self._run(jobs)):
+            own = np.s_[at, : len(result.p)]
+            # Where it is smooth, the two are averaged by their precision.
+            doubt = (noise / 2) ** 2 + (misses[own] / 3) ** 2
+            share = np.where(bends[own], 1, doubt / (doubt + result.error**2))
+            interpolated[own] += share * (_log_odds(result.p) - interpolated[own])
+        return interpolated
+
+    def _node_job(self, point: Floats, tolerance: Floats) -> _Job:
+        """The estimate for a node. It leaves out the queries that have no row in `tolerance`."""
+        family = self.family
+        queries = family.tabulated[: len(tolerance)]
+        return _Job(family.intervals, point, queries, self.log_alphas, tolerance, family.is_series)
+
+    def _run(self, jobs: Sequence[_Job]) -> list[Estimate]:
+        share = ROUND_SHARE * self.share_left / len(jobs)
+        self.share_left *= 1 - ROUND_SHARE
+
+        def answer(seeded: tuple[_Job, np.random.Generator]) -> Estimate:
+            job, rng = seeded
+            links = links_at(self.observer, job.intervals, job.point)
+            asked = links, job.queries, np.exp(job.log_alphas), rng
+            if self.standard.look_ahead:
+                result = estimate_ahead(*asked, job.tolerance, job.may_settle)
+            else:
+                result = estimate(*asked, self.standard.at_nodes)
+            self.advance(share)
+            return result
+
+        return thread_map(answer, list(zip(jobs, self.rng.spawn(len(jobs)), strict=True)))
+
+
+def _log_odds(p: Floats) -> Floats:
+    return np.asarray(logit(P_FLOOR + (1 - 2 * P_FLOOR) * p))

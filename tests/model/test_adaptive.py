@@ -59,3 +59,11 @@ def test_it_stops_at_the_stated_precision(tmp_path):
 def test_only_stream_reports_are_adaptive():
     with pytest.raises(InputError, match="only reports of one or two"):
         parse_study(builtin_text("three-stream") + "\n[adaptive]\nmax_trials = 9")
+
+
+def test_a_seed_chooses_the_trials_that_it_chose_in_the_first_release():
+    design = AdaptiveDesign([each.trial() for each in STUDY.conditions])
+    rng, answered = np.random.default_rng(0), []
+    for n_trials in range(12):
+        answered.append((design.choose(answered, rng), n_trials % 3 == 0))
+    assert [index for index, _ in answered] == [93, 52, 67, 64, 63, 64, 73, 72, 73, 99, 90, 99]

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import oracle
@@ -18,6 +19,7 @@ from unbraid.stimuli.paradigms import Galloping, ThreeStream
 from unbraid.stimuli.patterns import Pattern
 from unbraid.stimuli.tones import ToneSequence
 
+REFERENCE = Path(__file__).parents[1] / "reference"
 MEDIUM_WITH_OUTER = (("M1", "L"), ("M1", "H"), ("M2", "L"), ("M2", "H"))
 
 
@@ -46,16 +48,16 @@ def coassignment(weighted_partitions):
     return sum(p * np.equal.outer(partition, partition) for partition, p in weighted_partitions)
 
 
-def test_enumeration_matches_the_reference(shared):
-    for case in json.loads((shared / "reference/exact.json").read_text()).values():
+def test_enumeration_matches_the_reference():
+    for case in json.loads((REFERENCE / "exact.json").read_text()).values():
         tones = sequence(case["onset_s"], case["pitch_st"])
         result = infer(tones, Clustering(case["sigma"], case["alpha"]))
         np.testing.assert_allclose(result.coassignment, case["coassignment"], atol=1e-6, rtol=0)
         np.testing.assert_allclose(result.p_n_sources, case["p_n_sources"], atol=1e-6, rtol=0)
 
 
-def test_filter_matches_the_long_reference(shared):
-    for row in pd.read_csv(shared / "reference/long.csv").itertuples():
+def test_filter_matches_the_long_reference():
+    for row in pd.read_csv(REFERENCE / "long.csv").itertuples():
         names = row.pattern.split() if " " in row.pattern else row.pattern.strip("_")
         pitches_st = dict(zip(names, map(float, row.pitches_st.split()), strict=True))
         tones = Pattern(
