@@ -16,7 +16,8 @@ _HOMES = {
     "InputError": "errors",
     # Studies and stimuli
     "Study": "data.study",
-    "load_study": "experiments.builtin",
+    "load_study": "data.study.builtin",
+    "render": "analysis.stimulus_set",
     # Running participants
     "run": "experiments.run",
     "Rig": "experiments.rig_settings",
@@ -29,8 +30,24 @@ _HOMES = {
     "Data": "data.trials",
     "analyse": "analysis.behaviour.summary",
     # Models
+    "simulate": "experiments.simulate",
+    "fit": "analysis.fit",
+    "Fit": "analysis.fit",
+    "load": "analysis.fit",
+    "compare": "analysis.compare",
+    "recover": "analysis.recover",
+    "predict": "analysis.predict",
+    "replicate": "analysis.replicate",
+    "demo": "analysis.demo",
     # Sound scenes
     # Extending
+    "register": "extending",
+    "Observer": "model.observers",
+    "Parameter": "model.parameters",
+    "ChoiceRule": "model.tasks.choice",
+    "ResponseRule": "model.tasks.base",
+    "Paradigm": "stimuli.paradigms",
+    "Pattern": "stimuli.patterns",
     "Task": "stimuli.tasks",
 }
 __all__ = list(_HOMES)

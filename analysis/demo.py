@@ -1,25 +1,31 @@
 """Simulate a small cohort and fit it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from ..data.io.results import Provenance
 from ..data.study import Study
-from ..model.listener import draw_cohort, truth_table
+from ..data.study.builtin import load_study
 from ..model.observers import GAUSSIAN
-from .cohorts import simulated_responses
+from ..model.population.cohorts import draw_cohort, truth_table
 from .fit import Fit, fit
-from .fit_report import write_fit
+from .recover.cohorts import simulated_data
 
 N_LISTENERS = 6
 
 
-def demo(study: Study, folder: Path | str, seed: int = 0) -> Fit:
-    """Write a fit of simulated listeners in a study, with their truth.csv."""
-    rng = np.random.default_rng(seed)
-    cohort = draw_cohort(GAUSSIAN, {study.task}, N_LISTENERS, {}, rng)
-    result = fit(simulated_responses(study, cohort, rng), seed=seed)
-    provenance = Provenance("demo", {"study": study.name}, seed, study.sha256)
-    write_fit(result, folder, truth_table(cohort), provenance)
-    return result
+def demo(study: Study | Path | str = "galloping", *, seed: int = 0) -> Fit:
+    """A fit of six simulated listeners, whose true parameters are in its `truth`.
+
+    Examples
+    --------
+    >>> demo().save("demo")  # doctest: +SKIP
+    """
+    study, rng = load_study(study), np.random.default_rng(seed)
+    cohort = draw_cohort(GAUSSIAN, [study.task], N_LISTENERS, {}, rng)
+    result = fit(simulated_data(study, cohort, rng), seed=seed)
+    provenance = replace(result.provenance, command="demo")
+    with_truth = replace(result, provenance=provenance, truth=truth_table(cohort))
+    with_truth.knowing(likelihood=result.likelihood, model=result.model)
+    return with_truth

@@ -1,23 +1,28 @@
 """What the model hears in one sequence."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import asdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
 
 from ..data.io.results import Provenance, result_folder, write_json
 from ..data.io.tables import write_table
 from ..data.sounds import file_sha256, is_sound, read_sound
 from ..data.tone_tables import read_tone_table, tones_in
-from ..errors import located
+from ..errors import InputError, located
 from ..model.clustering import Clustering
+from ..model.observers import Observer, get_observer
+from ..model.population.saved import Fitted, fitted_group
 from ..model.posterior import Posterior, infer
 from ..model.scene.cutting import cut_streams
 from ..model.scene.events import Events, find_events
-from ..stimuli.tones import AUDIBLE_RANGE_DB
-from .plots.streams import streams_figure
-from .plots.style import save
-from .scenes.separate import check_not_replaced, write_streams
+from ..stimuli.tones import AUDIBLE_RANGE_DB, ToneSequence
+from .plots.streams import draw_dendrogram, draw_tones, stream_colours, streams_figure
+from .plots.style import new_axes, save
+from .scenes.separate import write_streams
 
 log = logging.getLogger(__name__)
 
@@ -25,63 +30,135 @@ NOTABLE_ERROR = 0.015
 MAX_EXPORTED_STREAMS = 16
 
 
-def predict(
-    source: Path | str,
-    folder: Path | str,
-    sigma: float,
-    alpha: float,
-    cue_sigmas: Mapping[str, float] | None = None,
-    seed: int = 0,
-) -> Posterior:
-    """Cluster a tone table or a sound's events. Writes posterior.json, streams.png and tones.csv.
+@dataclass(frozen=True, eq=False, repr=False)
+class Prediction:
+    """What the model hears. `posterior` has the co-assignment, and `tones` each tone's stream."""
 
-    A sound is also cut into stream-N.wav, one for each stream, and background.wav.
+    posterior: Posterior
+    n_inaudible: int
+    events: Events | None
+    provenance: Provenance
+
+    @property
+    def tones(self) -> pd.DataFrame:
+        return self.posterior.tones.to_frame().assign(stream=self.posterior.best_guess)
+
+    def plot_streams(self, ax: Axes | None = None) -> Axes:
+        """The tones over time, coloured by stream."""
+        axes = ax or new_axes()
+        draw_tones(axes, self.posterior.tones, stream_colours(self.posterior))
+        return axes
+
+    def plot_dendrogram(self, ax: Axes | None = None) -> Axes:
+        axes = ax or new_axes()
+        draw_dendrogram(axes, self.posterior)
+        return axes
+
+    def save(self, folder: Path | str) -> None:
+        """Write posterior.json, streams.png and tones.csv.
+
+        A sound is also cut into stream-N.wav, one for each stream, and background.wav.
+        """
+        posterior = self.posterior
+        with result_folder(folder, self.provenance) as scratch:
+            content = {
+                **self.provenance.as_record(),
+                "method": posterior.method,
+                "error": posterior.error,
+                "n_inaudible": self.n_inaudible,
+                "streams": posterior.streams.tolist(),
+                "best_guess": posterior.best_guess.tolist(),
+                "p_n_sources": posterior.p_n_sources.round(9).tolist(),
+                "coassignment": posterior.coassignment.round(9).tolist(),
+            }
+            write_json(content, scratch / "posterior.json", indent=None)
+            write_table(self.tones, scratch / "tones.csv")
+            save(streams_figure(posterior), scratch / "streams.png")
+            if self.events:
+                _write_sounds(self.events, posterior, scratch)
+
+    def __repr__(self) -> str:
+        return f"{len(self.posterior.tones)} tones: {self.posterior.summary}"
+
+
+def predict(
+    source: ToneSequence | pd.DataFrame | Path | str,
+    *,
+    sigma: float | None = None,
+    alpha: float | None = None,
+    cues: Mapping[str, float] | None = None,
+    observer: str | Observer | None = None,
+    values: Mapping[str, float] | None = None,
+    from_fit: Fitted | None = None,
+    seed: int = 0,
+) -> Prediction:
+    """Cluster one sequence into streams.
+
+    Parameters
+    ----------
+    source
+        Tones, a tone table, or a sound file whose events are found first.
+    sigma, alpha
+        σ in semitones per second, and α.
+    cues
+        Further cues, each with its σ per second, such as ``{"azimuth_deg": 300}``.
+    observer, values
+        Another observer than the paper's, and its further parameters by name.
+    from_fit
+        A fit, or its folder, whose observer and median listener are used. Values given here win.
+
+    Examples
+    --------
+    >>> tones = Galloping(df_st=12, soa_s=0.1, n_cycles=3).as_pattern().tones()
+    >>> predict(tones, sigma=55, alpha=0.002)
+    9 tones: 2 streams
     """
-    model = Clustering(sigma, alpha, dict(cue_sigmas or {}))
-    events = None
-    if is_sound(source):
-        check_not_replaced(source, folder, "predict")
-        sound = read_sound(source)
-        with located(source):
+    given = {name: v for name, v in {"sigma": sigma, "alpha": alpha}.items() if v is not None}
+    model = _clustering(observer, {**(values or {}), **given}, cues or {}, from_fit)
+    events, path = None, Path(source) if isinstance(source, Path | str) else None
+    notes: Sequence[str] = ()
+    if isinstance(source, ToneSequence):
+        tones, sha256 = source, source.sha256
+    elif path and is_sound(path):
+        sound = read_sound(path)
+        with located(path):
             events = find_events(sound)
-        tones, sha256, notes = events.tones, file_sha256(source), _doubts(events)
+        tones, sha256, notes = events.tones, file_sha256(path), _doubts(events)
     else:
         table = read_tone_table(source)
         tones, sha256, notes = tones_in(table, model.cue_sigmas), table.sha256, table.notes
-    with located(source):
+    with located(path or "the tones"):
         posterior = infer(tones, model, seed)
 
-    n_inaudible = len(tones) - len(posterior.tones)
     for note in notes:
         log.warning("%s", note)
-    if n_inaudible:
+    if n_inaudible := len(tones) - len(posterior.tones):
         log.warning(
             "Left out %d of %d tones, which are over %g dB below the loudest.",
             *(n_inaudible, len(tones), AUDIBLE_RANGE_DB),
         )
     if posterior.error > NOTABLE_ERROR:
         log.warning("At this length, a probability's standard error reaches %.3f.", posterior.error)
+    settings = {"observer": model.observer.name, **model.values, "cue_sigmas": model.cue_sigmas}
+    provenance = Provenance("predict", settings, seed, sha256, inputs=[source, from_fit])
+    return Prediction(posterior, n_inaudible, events, provenance)
 
-    provenance = Provenance("predict", asdict(model), seed, sha256)
-    with result_folder(folder, provenance) as scratch:
-        content = {
-            **provenance.as_record(),
-            "method": posterior.method,
-            "error": posterior.error,
-            "n_inaudible": n_inaudible,
-            "streams": posterior.streams.tolist(),
-            "best_guess": posterior.best_guess.tolist(),
-            "p_n_sources": posterior.p_n_sources.round(9).tolist(),
-            "coassignment": posterior.coassignment.round(9).tolist(),
-        }
-        write_json(content, scratch / "posterior.json", indent=None)
-        write_table(
-            posterior.tones.to_frame().assign(stream=posterior.best_guess), scratch / "tones.csv"
-        )
-        save(streams_figure(posterior), scratch / "streams.png")
-        if events:
-            _write_sounds(events, posterior, scratch)
-    return posterior
+
+def _clustering(
+    observer: str | Observer | None,
+    values: Mapping[str, float],
+    cues: Mapping[str, float],
+    from_fit: Fitted | None,
+) -> Clustering:
+    chosen = get_observer(observer or "gaussian")
+    if from_fit is not None:
+        group = fitted_group(from_fit, observer)
+        chosen, typical = group.observer, group.typical_values()
+        values = {each.name: typical[each.name] for each in chosen.table_parameters} | dict(values)
+    if lacking := [f"--{name}" for name in ("sigma", "alpha") if name not in values]:
+        raise InputError(f"give {' and '.join(lacking)}, or a saved fit with --from.")
+    others = {name: value for name, value in values.items() if name not in ("sigma", "alpha")}
+    return Clustering(values["sigma"], values["alpha"], dict(cues), chosen, others)
 
 
 def _doubts(events: Events) -> list[str]:

@@ -1,54 +1,100 @@
 """A study's stimuli as files."""
 
 import hashlib
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
+from matplotlib.axes import Axes
 
 from ..data.io.results import Provenance, result_folder
 from ..data.io.tables import write_table
 from ..data.study import Study, describe
+from ..data.study.builtin import load_study
 from ..errors import InputError, located
 from ..parallel import track
-from ..stimuli.synthesis import synthesise
-from .plots.streams import sheet_figure
-from .plots.style import save
-from .predictive import label
+from ..stimuli.synthesis import Sound, synthesise
+from ..stimuli.tones import ToneSequence
+from .inference.predictive import label
+from .plots.streams import draw_tones, sheet_figure
+from .plots.style import new_axes, save
 
 MAX_SET_GB = 20
 PER_SHEET = 50
 
 
-def write_stimuli(study: Study, folder: Path | str) -> pd.DataFrame:
-    """Write a WAV file and tone table for each sequence, with pictures. Returns the manifest."""
+@dataclass(frozen=True, eq=False, repr=False)
+class StimulusSet:
+    """A study's distinct sequences. `conditions` has a row for each of `tones`."""
+
+    study: Study
+    conditions: pd.DataFrame
+    tones: list[ToneSequence]
+
+    def sound(self, index: int) -> Sound:
+        """The samples of one sequence, counting from 0."""
+        with located(f"{self.study.name}, {self._label(index) or f'stimulus {index + 1}'}"):
+            return synthesise(self.tones[index], self.study.sound)
+
+    def plot_tones(self, index: int = 0, ax: Axes | None = None) -> Axes:
+        """One sequence's tones over time."""
+        axes = ax or new_axes()
+        draw_tones(axes, self.tones[index])
+        return axes
+
+    def save(self, folder: Path | str) -> pd.DataFrame:
+        """Write each sequence's WAV file, tone table and picture. Returns the manifest."""
+        study, files = self.study, []
+        size_gb = sum(each.end_s for each in self.tones) * study.sound.sample_rate_hz * 6 / 1e9
+        if size_gb > MAX_SET_GB:
+            raise InputError(f"the set would take {size_gb:.0f} GB; the limit is {MAX_SET_GB} GB.")
+        settings = {"study": study.name, **dict(study.sound)}
+        with result_folder(folder, Provenance("stimuli", settings, None, study.sha256)) as scratch:
+            for at, tones in enumerate(track(self.tones, "Rendering")):
+                stem = f"stimulus-{at + 1:03}"
+                self.sound(at).write(scratch / f"{stem}.wav")
+                write_table(tones.to_frame(), scratch / f"{stem}.csv")
+                sha256 = hashlib.sha256((scratch / f"{stem}.wav").read_bytes()).hexdigest()
+                files.append({"file": f"{stem}.wav", "tones_file": f"{stem}.csv", "sha256": sha256})
+            manifest = pd.DataFrame(files).join(self.conditions)
+            write_table(manifest, scratch / "manifest.csv")
+            pictures = [
+                (f"{at + 1}: {self._label(at)}", each) for at, each in enumerate(self.tones)
+            ]
+            for page, start in enumerate(range(0, len(pictures), PER_SHEET), 1):
+                name = "sheet.png" if page == 1 else f"sheet-{page}.png"
+                save(sheet_figure(dict(pictures[start : start + PER_SHEET])), scratch / name)
+            (scratch / "study.toml").write_bytes(study.text.encode())
+        return manifest
+
+    @cached_property
+    def _varying(self) -> pd.DataFrame:
+        return self.conditions.loc[:, self.conditions.nunique(dropna=False) > 1]
+
+    def _label(self, index: int) -> str:
+        return label(self._varying.iloc[index])
+
+    def __repr__(self) -> str:
+        return f"<{len(self.tones)} stimuli of {self.study.name}>"
+
+    def _repr_html_(self) -> str:
+        return str(self.conditions.to_html(max_rows=12))
+
+
+def render(study: Study | Path | str) -> StimulusSet:
+    """A study's stimuli, as `unbraid stimuli` writes them.
+
+    Examples
+    --------
+    >>> render("galloping").sound(0).sample_rate_hz
+    48000
+    """
+    study = load_study(study)
     entries = [
         (describe(condition) | ({"variant": name} if name else {}), tones)
         for condition in study.conditions
         for name, tones in condition.examples().items()
     ]
-    size_gb = sum(tones.end_s for _, tones in entries) * study.sound.sample_rate_hz * 6 / 1e9
-    if size_gb > MAX_SET_GB:
-        raise InputError(f"the set would take {size_gb:.0f} GB; the limit is {MAX_SET_GB} GB.")
-    conditions = pd.DataFrame([condition for condition, _ in entries])
-    varying = conditions.loc[:, conditions.nunique(dropna=False) > 1]
-    provenance = Provenance(
-        "stimuli", {"study": study.name, **dict(study.sound)}, None, study.sha256
-    )
-
-    files, pictures = [], []
-    with result_folder(folder, provenance) as scratch:
-        for at, (_, tones) in enumerate(track(entries, "Rendering")):
-            stem, about = f"stimulus-{at + 1:03}", label(varying.iloc[at])
-            with located(f"{study.name}, {about or stem}"):
-                synthesise(tones, study.sound).write(scratch / f"{stem}.wav")
-            write_table(tones.to_frame(), scratch / f"{stem}.csv")
-            sha256 = hashlib.sha256((scratch / f"{stem}.wav").read_bytes()).hexdigest()
-            files.append({"file": f"{stem}.wav", "tones_file": f"{stem}.csv", "sha256": sha256})
-            pictures.append((f"{at + 1}: {about}", tones))
-        manifest = pd.DataFrame(files).join(conditions)
-        write_table(manifest, scratch / "manifest.csv")
-        for page, start in enumerate(range(0, len(pictures), PER_SHEET), 1):
-            name = "sheet.png" if page == 1 else f"sheet-{page}.png"
-            save(sheet_figure(dict(pictures[start : start + PER_SHEET])), scratch / name)
-        (scratch / "study.toml").write_text(study.text, encoding="utf-8")
-    return manifest
+    conditions, tones = zip(*entries, strict=True)
+    return StimulusSet(study, pd.DataFrame(conditions), list(tones))

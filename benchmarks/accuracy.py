@@ -12,8 +12,9 @@ from unbraid.model.clustering import Clustering
 from unbraid.model.filter import Query, estimate, probability
 from unbraid.model.observers import GAUSSIAN
 from unbraid.model.posterior import infer
-from unbraid.model.questions import one_stream, order_audible, questions_of
+from unbraid.model.questions import one_stream, order_audible
 from unbraid.model.table import tabulate
+from unbraid.model.tasks import get_rule
 from unbraid.stimuli.patterns import Pattern
 from unbraid.stimuli.tones import ToneSequence
 
@@ -38,7 +39,8 @@ def enumeration_errors():
 
 
 def table_errors(study, n_points):
-    questions = [q for each in load_study(study).conditions for q in questions_of(each.trial())]
+    trials = [each.trial() for each in load_study(study).conditions]
+    questions = [q for each in trials for q in get_rule(each.task).questions(each, GAUSSIAN)]
     table, rng = tabulate(questions, GAUSSIAN), np.random.default_rng(0)
     for index in rng.integers(len(questions), size=n_points):
         question = questions[index]

@@ -10,10 +10,10 @@ import pandas as pd
 from measure import SHARED, markdown
 from real_listeners import TRIALS
 
-from unbraid.analysis import sampling
-from unbraid.analysis.baselines import Logistic
-from unbraid.analysis.cells import pool
-from unbraid.analysis.likelihood import Likelihood
+from unbraid.analysis.compare.baselines import Logistic
+from unbraid.analysis.inference import sampling
+from unbraid.analysis.inference.arrangement import pool
+from unbraid.analysis.inference.likelihood import Likelihood
 from unbraid.data.trials.responses import read_responses
 from unbraid.model.observers import OBSERVERS
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from measure import markdown, posterior
 
-from unbraid.analysis.cohorts import simulated_responses
+from unbraid.analysis.recover.cohorts import simulated_responses
 from unbraid.experiments.builtin import load_study
 from unbraid.model.listener import draw_cohort
 from unbraid.model.observers import GAUSSIAN

@@ -12,8 +12,8 @@ from forecast import fitted, new_listeners, predictors_of
 from real_listeners import TRIALS
 from scipy.special import expit
 
-from unbraid.analysis.cells import pool
 from unbraid.analysis.compare import compare
+from unbraid.analysis.inference.arrangement import pool
 from unbraid.data.trials.responses import read_responses
 
 N_DATASETS = 10

@@ -7,7 +7,7 @@ import numpy as np
 from pybads import BADS
 from scipy.special import expit, xlog1py, xlogy
 
-from unbraid.analysis.cells import pool
+from unbraid.analysis.inference.arrangement import pool
 from unbraid.data.trials.responses import read_responses
 from unbraid.model.filter import run_filter
 from unbraid.model.observers import GAUSSIAN

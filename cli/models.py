@@ -4,12 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from typer import Option
 
 from . import options
 
 if TYPE_CHECKING:
+    from ..analysis.checks.findings import Finding
     from ..analysis.fit import Fit
-    from ..analysis.verdict import Finding
 
 app = typer.Typer()
 
@@ -21,10 +22,9 @@ def demo(out: options.Out = Path("demo"), seed: options.Seed = 0) -> None:
     """Simulate a small cohort, fit it and write a report."""
     from ..analysis.demo import demo
     from ..data.io.results import check_folder
-    from ..experiments.builtin import load_study
 
     check_folder(out, "demo")
-    _conclude(demo(load_study("galloping"), out, seed), out)
+    _conclude(demo(seed=seed), out)
 
 
 @app.command()
@@ -32,28 +32,49 @@ def fit(
     data: options.Data,
     out: options.Out,
     observer: options.Observer = "gaussian",
-    answers: options.Answers = "",
+    formula: options.Formulas = None,
     by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Groups or sessions that shift σ and α.")
+        list[str] | None,
+        Option(metavar="COLUMN", help="Groups or sessions that shift σ and α. Repeat to cross."),
     ] = None,
-    soa_s: Annotated[
-        float | None, typer.Option(help="The tempo, for a table of samples that lacks it.")
+    priors: options.Priors = None,
+    shared: options.Shared = None,
+    fix: options.Fixed = None,
+    correlated: Annotated[
+        bool | None,
+        Option(
+            "--correlated/--independent",
+            help="Whether listeners' parameters covary. Default: they do from eight people on.",
+        ),
     ] = None,
+    interval: options.Interval = 0.9,
+    answers: options.Answers = "",
+    soa_s: options.SoaS = None,
+    distinct: options.Distinct = False,
     draws: options.Draws = 1000,
     seed: options.Seed = 0,
 ) -> None:
     """Fit σ and α to listeners' answers, and write a report."""
+    from ..analysis.fit import fit
     from ..data.io.results import check_folder
-    from ..data.trials.answers import parse_coding
-    from ..data.trials.fit_input import read_for_fit
 
     check_folder(out, "fit")
-    responses = read_for_fit(data, parse_coding(answers), by, soa_s)
-
-    from ..analysis.fit import fit
-    from ..analysis.fit_report import write_fit
-
-    write_fit(result := fit(responses, observer, seed, draws), out)
+    result = fit(
+        data,
+        observer,
+        seed,
+        draws,
+        formulas=formula or (),
+        by=by,
+        priors=priors,
+        shared=shared or (),
+        fixed=options.named_numbers("--fix", fix),
+        correlated=correlated,
+        interval=interval,
+        answers=answers,
+        soa_s=soa_s,
+        distinct=distinct,
+    )
     _conclude(result, out)
 
 
@@ -61,27 +82,27 @@ def fit(
 def compare(
     data: options.Data,
     out: options.Out,
+    observer: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Repeat to choose which are compared.")
+    ] = None,
+    folds: Annotated[int, Option(min=0, help="Sets of conditions left out; 0 skips.")] = 6,
     answers: options.Answers = "",
-    folds: Annotated[int, typer.Option(min=0, help="Sets of conditions left out; 0 skips.")] = 6,
+    soa_s: options.SoaS = None,
+    distinct: options.Distinct = False,
     draws: options.Draws = 1000,
     scheduler: options.Scheduler = None,
     seed: options.Seed = 0,
 ) -> None:
-    """Rank the observers and baselines by how well they predict stream reports."""
+    """Rank the observers and baselines by how well they predict listeners' reports."""
+    from ..analysis.compare import DEFAULT_OBSERVERS, compare
     from ..data.io.results import check_folder
-    from ..data.trials.answers import parse_coding
-    from ..data.trials.responses import read_responses
 
     check_folder(out, "compare")
-    responses = read_responses(data, parse_coding(answers))
-
-    from ..analysis.compare import compare
-    from ..analysis.compare_report import write_comparison
-
-    result = compare(responses, folds=folds, draws=draws, seed=seed, scheduler=scheduler)
-    write_comparison(result, out)
-    shown = result.table.iloc[:, :8].dropna(axis=1, how="all")
-    print(shown.to_string(index=False, float_format="%.1f"), end="\n\n")
+    observers = observer or DEFAULT_OBSERVERS
+    reading = {"answers": answers, "soa_s": soa_s, "distinct": distinct}
+    result = compare(data, observers, folds, draws, seed, scheduler, False, **reading)
+    result.save(out)
+    print(result, end="\n\n")
     _print_findings(result.findings, out)
 
 
@@ -102,16 +123,12 @@ def recover(
 ) -> None:
     """Simulate a study and refit it: can it measure σ and α, and with how many trials?"""
     from ..analysis.recover import recover
-    from ..analysis.recover_report import write_recovery
     from ..data.io.results import check_folder
-    from ..experiments.builtin import load_study
 
     check_folder(out, "recover")
     centres = options.named_numbers("--centre", centre)
-    result = recover(
-        load_study(study), participants, cohorts, centres, observer, draws, seed, scheduler
-    )
-    write_recovery(result, out)
+    result = recover(study, participants, cohorts, centres, observer, draws, seed, scheduler)
+    result.save(out)
     _print_findings(result.findings, out)
 
 
@@ -119,22 +136,40 @@ def recover(
 def predict(
     source: Annotated[Path, typer.Argument(metavar="INPUT", help="A tone table or a sound file.")],
     out: options.Out,
-    sigma: options.Sigma,
-    alpha: options.Alpha,
+    sigma: Annotated[float | None, Option(help="σ, in semitones per second.")] = None,
+    alpha: Annotated[float | None, Option(help="α, the readiness to hear a new source.")] = None,
     cue: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="COLUMN=SIGMA",
             help="A further cue and its σ a second, such as azimuth_deg=300.",
         ),
     ] = None,
+    observer: Annotated[
+        str | None, Option(metavar="NAME", help="The model of the listener. Default: gaussian.")
+    ] = None,
+    value: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="A further parameter of it, such as memory_s=0.3."),
+    ] = None,
+    from_fit: options.FromFit = None,
     seed: options.Seed = 0,
 ) -> None:
     """Show the streams that the model hears in a sequence."""
     from ..analysis.predict import predict
 
-    posterior = predict(source, out, sigma, alpha, options.named_numbers("--cue", cue), seed)
-    print(f"{len(posterior.tones)} tones: {posterior.summary}. See {out / 'streams.png'}.")
+    result = predict(
+        source,
+        sigma=sigma,
+        alpha=alpha,
+        cues=options.named_numbers("--cue", cue),
+        observer=observer,
+        values=options.named_numbers("--value", value),
+        from_fit=from_fit,
+        seed=seed,
+    )
+    result.save(out)
+    print(f"{result}. See {out / 'streams.png'}.")
 
 
 @app.command()
@@ -146,27 +181,31 @@ def replicate(
 ) -> None:
     """Redraw the streaming paper's figures from the model."""
     from ..analysis.replicate import replicate
+    from ..data.io.results import check_folder
 
-    for table in replicate(out, sigma, alpha, seed):
-        print(table.to_string(index=False, float_format="%.3f"), end="\n\n")
-    print(f"The figures are in {out}.")
+    check_folder(out, "replicate")
+    result = replicate(sigma=sigma, alpha=alpha, seed=seed)
+    result.save(out)
+    print(result, f"The figures are in {out}.", sep="\n\n")
 
 
 def _conclude(result: "Fit", out: Path) -> None:
-    from ..analysis.verdict import headline
+    from ..analysis.checks.findings import headline
 
-    shown = result.parameters.query("participant == participant.iloc[0]")
-    shown = shown.drop(columns=["r_hat", "ess", "converged"])
-    if result.converged:
-        print(shown.to_string(index=False, float_format="%.3g"), end="\n\n")
+    result.save(out)
+    first = result.parameters.query("participant == participant.iloc[0]")
+    for table in (first, result.effects, result.groups) if result.converged else ():
+        if len(table):
+            shown = table.drop(columns=["r_hat", "ess", "converged"])
+            print(shown.to_string(index=False, float_format="%.3g"), end="\n\n")
     print(headline(result.findings))
     _print_findings(result.findings, out)
 
 
 def _print_findings(findings: "list[Finding]", out: Path) -> None:
     for finding in findings:
-        if finding.level != "ok" or finding.check == "result":
-            print(f"- {finding.title}. {finding.text}", *finding.details, sep="\n    ")
+        if finding.severity != "ok" or finding.check == "result":
+            print(f"- {finding}")
     print(f"The report is {out / 'report.html'}.")
-    if any(finding.level == "failure" for finding in findings):
+    if any(finding.severity == "failure" for finding in findings):
         raise typer.Exit(NOT_CONVERGED_EXIT)

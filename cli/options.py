@@ -29,6 +29,23 @@ SoaS = Annotated[
 Distinct = Annotated[
     bool, Option("--distinct", help="Equal ids in different sources are different people.")
 ]
+Interval = Annotated[float, Option(metavar="SHARE", help="The width of every interval.")]
+Formulas = Annotated[
+    list[str] | None,
+    Option("--formula", metavar="TEXT", help='Such as "sigma ~ age". Repeat for other parameters.'),
+]
+Priors = Annotated[Path | None, Option(metavar="FILE", help="Your own priors, in TOML.")]
+Shared = Annotated[
+    list[str] | None,
+    Option(metavar="NAME", help="A parameter or effect that is the same for all listeners."),
+]
+Fixed = Annotated[
+    list[str] | None,
+    Option("--fix", metavar="NAME=VALUE", help="A parameter to assume, such as lapse=0.02."),
+]
+FromFit = Annotated[
+    Path | None, Option("--from", metavar="FIT", help="A saved fit, whose group is used.")
+]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Default: all local cores.")
 ]

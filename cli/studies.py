@@ -17,7 +17,7 @@ def study(
     ] = False,
 ) -> None:
     """Print a built-in study as TOML, to copy and edit."""
-    from ..experiments.builtin import builtin_names, builtin_text, load_study
+    from ..data.study.builtin import builtin_names, builtin_text, load_study
 
     print(builtin_text(name).rstrip() if name else "\n".join(builtin_names()))
     if name and text:
@@ -27,10 +27,9 @@ def study(
 @app.command()
 def stimuli(study: options.Study, out: options.Out) -> None:
     """Render a study's stimuli as WAV files and tone tables."""
-    from ..analysis.stimulus_set import write_stimuli
-    from ..experiments.builtin import load_study
+    from ..analysis.stimulus_set import render
 
-    print(f"Wrote {len(write_stimuli(load_study(study), out))} stimuli to {out}.")
+    print(f"Wrote {len(render(study).save(out))} stimuli to {out}.")
 
 
 @app.command()
@@ -51,10 +50,16 @@ def simulate(
     """Have model listeners do a study, and write their dataset."""
     from ..experiments.simulate import simulate
 
-    given = {"sigma": sigma, "alpha": alpha}
-    centres = {name: value for name, value in given.items() if value is not None}
-    centres |= options.named_numbers("--centre", centre)
-    simulate(study, out, participants, centres, spread, observer, seed)
+    simulate(
+        study,
+        participants=participants,
+        sigma=sigma,
+        alpha=alpha,
+        centres=options.named_numbers("--centre", centre),
+        spread=spread,
+        observer=observer,
+        seed=seed,
+    ).save(out)
     print(
         f"Wrote {participants} simulated listener(s) to {out}. Their parameters are in truth.csv."
     )

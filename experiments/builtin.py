@@ -1,14 +1,11 @@
-"""The built-in studies, which are ordinary study files."""
+"""Which edition of a built-in study a dataset goes on with."""
 
 import logging
-from importlib.resources import files
 from pathlib import Path
 
 from ..data.bids.names import study_copy
-from ..data.study import Study, parse_study, read_study
-from ..errors import InputError, suggestion
-
-_FOLDER = files(__package__) / "studies"
+from ..data.study import Study, read_study
+from ..data.study.builtin import builtin_names, builtin_text, load_study
 
 # The start of `Study.sha256` for each built-in study of each release. It tells a dataset that began
 # with an earlier edition from one that began with the user's own file of the same name.
@@ -25,28 +22,6 @@ RELEASED_EDITIONS = {
 }
 
 log = logging.getLogger("unbraid")
-
-
-def builtin_names() -> list[str]:
-    return sorted(entry.name.removesuffix(".toml") for entry in _FOLDER.iterdir())
-
-
-def builtin_text(name: str) -> str:
-    """A built-in study as commented TOML."""
-    if name not in builtin_names():
-        raise InputError(
-            f"there is no built-in study '{name}'. {suggestion(name, builtin_names())}"
-        )
-    return (_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
-
-
-def load_study(study: Study | Path | str) -> Study:
-    """A built-in study by name, or a study file by path."""
-    if isinstance(study, Study):
-        return study
-    name, path = str(study), Path(study)
-    is_path = name not in builtin_names() and (path.suffix or path.name != name or path.exists())
-    return read_study(path) if is_path else parse_study(builtin_text(name))
 
 
 def study_for_dataset(study: Study | Path | str, root: Path) -> Study:

@@ -15,8 +15,8 @@ from ..data.importers.batch import read_batch, read_files
 from ..data.importers.mapping import ColumnMapping
 from ..data.importers.options import Given, ImportOptions
 from ..data.study import Study
+from ..data.study.builtin import load_study
 from ..errors import InputError
-from .builtin import load_study
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,8 @@ class _Loop:
 
     def _play(self, step: Step) -> TrialRecord:
         progress = None if step.phase is Phase.PRACTICE else self.schedule.progress
-        context = Context(self.responder, self.screens, self.recorder.store, progress, step.seed)
+        store, earlier = self.recorder.store, self.schedule.main_answers
+        context = Context(self.responder, self.screens, store, progress, step.seed, earlier)
         played, outcome = presentation_of(step.trial.task).run(step.condition, step.trial, context)
         condition = describe(step.condition)
         return TrialRecord(step.phase, step.number, condition, played, step.expected, outcome)

@@ -1,6 +1,6 @@
 """Whoever responds in a sitting: a person at a rig, or a model listener."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -14,7 +14,8 @@ class Turn:
     """One sound to be played, and what to show with it.
 
     `answer_of` maps keys to answers. `listen` shows while nothing is asked, and `question` while
-    an answer is awaited. `seed` is for a model listener's chance.
+    an answer is awaited. `seed` is for a model listener's chance, and `earlier` gives it its own
+    answers to the main trials so far.
     """
 
     trial: Trial
@@ -22,6 +23,7 @@ class Turn:
     answer_of: Mapping[str, str]
     listen: Screen
     question: Screen
+    earlier: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

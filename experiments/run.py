@@ -70,8 +70,8 @@ def run(
 
 def _run_model(dataset: Dataset, study: Study, sitting: Sitting) -> Summary:
     # Imported here, so that a person's sitting never waits for the compiler.
-    from ..model.listener import draw_cohort, truth_table
     from ..model.observers import GAUSSIAN
+    from ..model.population.cohorts import draw_cohort, truth_table
     from .simulated_participant import SimulatedParticipant
 
     # All parameters are drawn, so that an id is the same listener in every study.

@@ -50,6 +50,7 @@ class Schedule:
         self._presentation = presentation_of(study.task)
         self._procedure = self._presentation.procedure(study, self._seed)
         self.finished: dict[Phase, list[TrialRecord]] = {phase: [] for phase in Phase}
+        self.main_answers: list[str] = []
         self.n_main, n_catch = self._procedure.n_trials, settings.catch_trials
         self.round_size, self._n_rounds = settings.practice_trials, settings.practice_rounds
         if sitting.pilot:
@@ -62,6 +63,8 @@ class Schedule:
     def add(self, record: TrialRecord) -> None:
         if record.outcome.status is Status.OK:
             self.finished[record.phase].append(record)
+            if record.phase is Phase.MAIN and record.response:
+                self.main_answers.append(record.response)
 
     @property
     def n_done(self) -> int:

@@ -1,7 +1,10 @@
 """Model listeners do a study."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -11,31 +14,80 @@ from ..data.bids.recorder import Sitting, open_recorder
 from ..data.io.results import Provenance, result_folder
 from ..data.io.tables import write_table
 from ..data.study import Study
-from ..model.listener import draw_cohort, truth_table
+from ..data.study.builtin import load_study
+from ..data.trials import Data, read
+from ..model.listener import ModelListener
 from ..model.observers import Observer, get_observer
+from ..model.population.cohorts import draw_cohort, truth_table
 from ..parallel import track
-from .builtin import load_study
 from .loop import run_sitting
 from .simulated_participant import SimulatedParticipant
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation:
+    """Simulated listeners who have been drawn, and who sit through the study when asked."""
+
+    study: Study
+    cohort: dict[str, ModelListener]
+    provenance: Provenance
+
+    @property
+    def truth(self) -> pd.DataFrame:
+        """The parameters that make the answers."""
+        return truth_table(self.cohort)
+
+    @cached_property
+    def data(self) -> Data:
+        """The trials, exactly as `read` gives them from the dataset that `save` writes."""
+        with TemporaryDirectory() as scratch:
+            self.save(folder := Path(scratch, "simulated"))
+            return read(folder)
+
+    def save(self, folder: Path | str) -> None:
+        """Write a dataset, with truth.csv."""
+        study, seed = self.study, self.provenance.seed or 0
+        with result_folder(folder, self.provenance) as root:
+            dataset = Dataset(root, simulated=True, sync=False)
+            for participant, listener in track(self.cohort.items(), "Simulating listeners"):
+                with open_recorder(dataset, study, Sitting(participant, seed=seed)) as recorder:
+                    run_sitting(recorder, SimulatedParticipant(listener, study.sitting))
+            write_table(self.truth, root / "truth.csv")
+
+    def __repr__(self) -> str:
+        return f"<{len(self.cohort)} simulated listener(s) of {self.study.name}>"
+
+
 def simulate(
     study: Study | Path | str,
-    folder: Path | str,
+    *,
     participants: int = 10,
+    sigma: float | None = None,
+    alpha: float | None = None,
     centres: Mapping[str, float] | None = None,
     spread: float = 1.0,
     observer: str | Observer = "gaussian",
     seed: int = 0,
-) -> pd.DataFrame:
-    """Write a dataset of simulated listeners, and return their true parameters.
+) -> Simulation:
+    """Have model listeners do a study.
 
-    `centres` sets the group's centre by parameter name, as in ``{"sigma": 40}``. `spread` scales
-    the differences between listeners; at 0 they are all alike.
+    Parameters
+    ----------
+    study
+        A built-in study's name, a study file, or a `Study`.
+    sigma, alpha, centres
+        The group's σ in semitones per second, its α, and any other centres by name.
+    spread
+        Scales how much listeners differ. At 0 they are all alike.
+
+    Examples
+    --------
+    >>> simulate("galloping", participants=6, sigma=40).save("cohort")  # doctest: +SKIP
     """
-    study, observer, centres = load_study(study), get_observer(observer), dict(centres or {})
-    rng = np.random.default_rng(seed)
-    cohort = draw_cohort(observer, {study.task}, participants, centres, rng, spread)
+    study, observer = load_study(study), get_observer(observer)
+    given = {name: v for name, v in {"sigma": sigma, "alpha": alpha}.items() if v is not None}
+    centres, rng = given | dict(centres or {}), np.random.default_rng(seed)
+    cohort = draw_cohort(observer, [study.task], participants, centres, rng, spread)
     settings = {
         "study": study.name,
         "participants": participants,
@@ -43,10 +95,4 @@ def simulate(
         "spread": spread,
         "observer": observer.name,
     }
-    with result_folder(folder, Provenance("simulate", settings, seed, study.sha256)) as root:
-        dataset = Dataset(root, simulated=True, sync=False)
-        for participant, listener in track(cohort.items(), "Simulating listeners"):
-            with open_recorder(dataset, study, Sitting(participant, seed=seed)) as recorder:
-                run_sitting(recorder, SimulatedParticipant(listener, study.sitting))
-        write_table(truth := truth_table(cohort), root / "truth.csv")
-    return truth
+    return Simulation(study, cohort, Provenance("simulate", settings, seed, study.sha256))

@@ -1,7 +1,6 @@
-"""A model listener in the chair: no window, no sound and no waiting."""
+"""A model listener in a sitting: no window, no sound and no waiting."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,9 +8,7 @@ import numpy as np
 from ..data.bids.records import Outcome
 from ..data.study.sitting import SittingSettings
 from ..data.trials.held_reports import prevailing
-from ..model.held_keys import held_key_report
 from ..model.listener import ModelListener
-from ..stimuli.tasks import STREAM_REPORT
 from ..stimuli.trials import Trial
 from .responder import Move, Package, Turn
 from .screens import Screen
@@ -37,12 +34,12 @@ class SimulatedParticipant:
         pass
 
     def answer(self, turn: Turn) -> Outcome:
-        response = self._listener.answer(turn.trial, np.random.default_rng(turn.seed))
+        response = self._listener.answer(turn.trial, np.random.default_rng(turn.seed), turn.earlier)
         return Outcome(*self._time(turn.trial, self._settings.pause_s), response=response)
 
     def hold(self, turn: Turn) -> Outcome:
         [tones] = turn.trial.sequences
-        times_s, states = held_key_report(self._listener, tones, np.random.default_rng(turn.seed))
+        _, times_s, states = self._listener.respond(turn.trial, np.random.default_rng(turn.seed))
         return Outcome(
             *self._time(turn.trial, self._settings.pause_s),
             response=prevailing(times_s, states, tones.end_s),
@@ -51,7 +48,7 @@ class SimulatedParticipant:
         )
 
     def adjust(self, turn: Turn, package: Package) -> Move:
-        p_two = self._listener.p_answer(replace(turn.trial, task=STREAM_REPORT))
+        p_two = self._listener.p_answer(turn.trial)
         criterion = np.random.default_rng(turn.seed).beta(CRITERION_SHAPE, CRITERION_SHAPE)
         outcome = Outcome(*self._time(turn.trial, package.silence_s))
         return Move(outcome, steps=1, accepted=p_two > criterion or not package.steps_faster)

@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import entr, expit, softmax
 
-from ..stimuli.tasks import STREAM_REPORT
 from ..stimuli.tones import Floats
 from ..stimuli.trials import Trial
 from .observers import GAUSSIAN
-from .observers.base import with_lapses
 from .parameters import ALPHA, LAPSE, SIGMA
-from .questions import questions_of
+from .questions import one_stream
 from .table import tabulate
+from .tasks.base import with_lapses
 
 # Any trial that is nearly the best may be chosen, so that a listener does not hear two in turn.
 NEARLY_BEST = 0.9
@@ -36,8 +35,9 @@ class AdaptiveDesign:
     """
 
     def __init__(self, candidates: Sequence[Trial]) -> None:
+        questions = [one_stream(trial.sequences[0]) for trial in candidates]
         # A seed must always choose the same trials, and a change in the table's noise can tip one.
-        table = tabulate([questions_of(trial)[0] for trial in candidates], GAUSSIAN, plain=True)
+        table = tabulate(questions, GAUSSIAN, plain=True)
         ranges = [each.to_scale(each.table_range) for each in (SIGMA, ALPHA)]
         axes = [
             np.linspace(low, high, n) for (low, high), n in zip(ranges, GRID_SHAPE, strict=True)
@@ -58,9 +58,7 @@ class AdaptiveDesign:
         )
         scores = (self._grid - centres) / sds
         self._log_prior = -0.5 * ((scores**2).sum(axis=1)[:, None] + lapse_scores**2)
-        p_two = GAUSSIAN.p_answer(
-            STREAM_REPORT, self._p_one[..., None], False, {"lapse": self._lapse}
-        )
+        p_two = with_lapses(1 - self._p_one[..., None], {"lapse": self._lapse})
         self._log_p = np.log(np.stack([1 - p_two, p_two], axis=1)).astype(np.float32)
 
     def belief(self, answered: Sequence[tuple[int, bool]]) -> Belief:

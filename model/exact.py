@@ -10,7 +10,7 @@ import numpy as np
 from ..compiled import kernel
 from ..errors import InputError
 from ..stimuli.tones import Floats
-from .clustering import Links
+from .links import Links
 
 MAX_EXACT_TONES = 16
 
@@ -20,7 +20,7 @@ def exact_posterior(links: Links, alpha: float) -> tuple[Floats, Floats]:
     n_tones = len(links)
     if n_tones > MAX_EXACT_TONES:
         raise InputError(f"enumeration takes up to {MAX_EXACT_TONES} tones, not {n_tones}.")
-    source_weight, sums = _subset_sums(links.rows(0, n_tones), alpha)
+    source_weight, sums = _subset_sums(links.rows(0, n_tones), links.fades(0, n_tones), alpha)
     total = sums[-1].sum()
     # Subset s is a source in those partitions that divide up its complement, which is row -1-s.
     p_source = source_weight * sums[::-1].sum(axis=1) / total
@@ -29,19 +29,20 @@ def exact_posterior(links: Links, alpha: float) -> tuple[Floats, Floats]:
 
 
 @kernel
-def _subset_sums(link: Floats, alpha: float) -> tuple[Floats, Floats]:
+def _subset_sums(link: Floats, fade: Floats, alpha: float) -> tuple[Floats, Floats]:
     """Each subset's weight as one source, and the weight of its partitions into 0, 1, … sources."""
     n_tones = len(link)
     source_weight = np.zeros(1 << n_tones)
     sums = np.zeros((1 << n_tones, n_tones + 1))
     sums[0, 0] = 1.0
     for subset in range(1, 1 << n_tones):
-        weight, size, previous = alpha, 0, 0
+        weight, count, size, previous = alpha, 0.0, 0, 0
         for tone in range(n_tones):
             if subset >> tone & 1:
                 if size:
-                    weight *= size * link[tone, previous]
-                size, previous = size + 1, tone
+                    count *= fade[tone, previous]
+                    weight *= count * link[tone, previous]
+                count, size, previous = count + 1, size + 1, tone
         source_weight[subset] = weight
 
         # Choosing the source of the subset's last tone first counts each partition once.

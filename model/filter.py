@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from ..errors import InputError
 from ..parallel import thread_map
 from ..stimuli.tones import Floats
-from .clustering import Clustering, Links
+from .clustering import Clustering
 from .kernels import MARK_SHIFT, N_MARKS, Marking, Particles, hear
+from .links import Links
 from .questions import Groups, Question
 
 DEFAULT_TOLERANCE = 0.002

@@ -229,7 +229,10 @@ def _advance(
                 end += not forgets or word >> MARK_SHIFT != 0 or _count(word, fade) >= least
             new_first[child + 1] = end
             if trace:
-                origins[child, 0], origins[child, 1] = parent, at - start
+                origins[child, 0], origins[child, 1] = (
+                    parent,
+                    before & LATEST_MASK if at < stop else -1,
+                )
 
     children = Particles(
         new_words[: new_first[n_children]],

@@ -6,16 +6,37 @@ from typing import Any, Literal
 import numpy as np
 
 from ..errors import InputError
-from .clustering import check_positive
+
+POSITIVE_LIMITS = (1e-12, 1e6)
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """A quantity that is normal across listeners once put on its `scale`.
+    """A listener's parameter, which is normal across listeners once put on its `scale`.
 
-    On that scale the group's centre has a normal prior around `centre` with SD `centre_sd`, and
-    the SD between listeners has a gamma prior of shape 2 with mean `spread`. A parameter that
-    shapes the clustering is tabulated over `table_range`, from steps of `table_step`.
+    Parameters
+    ----------
+    name, symbol, unit
+        For tables, for figures, and its unit (or "").
+    scale
+        "log", "logit" or "linear". The priors below are on this scale.
+    centre, centre_sd
+        The group's centre has a normal prior around `centre` (in `unit`), with this SD.
+    spread
+        The SD between listeners has a gamma prior of shape 2, with this mean.
+    table_range, table_step
+        For a parameter that shapes the clustering: the range to tabulate, and the first step.
+    effect_sd
+        The prior SD of the shift that a formula gives each group. Default: half of `centre_sd`.
+    shared
+        Whether all listeners have the same value.
+    fixed
+        A value that is assumed, and not fitted.
+
+    Examples
+    --------
+    >>> Parameter("criterion", "criterion", "", "linear", centre=0, centre_sd=1, spread=0.5).label
+    'criterion'
     """
 
     name: str
@@ -27,6 +48,9 @@ class Parameter:
     spread: float
     table_range: tuple[float, float] | None = None
     table_step: float = 0.5
+    effect_sd: float | None = None
+    shared: bool = False
+    fixed: float | None = None
 
     @property
     def label(self) -> str:
@@ -35,7 +59,12 @@ class Parameter:
     @property
     def listener_sd(self) -> float:
         """The prior SD of one listener's value, with the group's centre and spread unknown."""
-        return float(np.sqrt(self.centre_sd**2 + 1.5 * self.spread**2))
+        return float(np.sqrt(self.centre_sd**2 + 1.5 * self.spread**2 * (not self.shared)))
+
+    @property
+    def shift_sd(self) -> float:
+        """`effect_sd`, or its default."""
+        return self.effect_sd or self.centre_sd / 2
 
     def to_scale(self, value: Any) -> Any:
         if self.scale == "linear":
@@ -56,6 +85,12 @@ class Parameter:
             raise InputError(f"{self.name} must be at least 0 and below 1, but is {value:g}.")
         elif not np.isfinite(value):
             raise InputError(f"{self.name} must be a finite number, but is {value:g}.")
+
+
+def check_positive(name: str, value: float) -> None:
+    low, high = POSITIVE_LIMITS
+    if not low <= value <= high:
+        raise InputError(f"{name} must be above zero ({low:g} to {high:g}), but is {value:g}.")
 
 
 def logistic(log_odds: Any) -> Any:

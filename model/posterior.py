@@ -12,9 +12,10 @@ from ..errors import InputError
 from ..parallel import thread_map
 from ..stimuli.tones import Floats, Ints, ToneSequence
 from . import gibbs
-from .clustering import Clustering, Links
+from .clustering import Clustering
 from .exact import MAX_EXACT_TONES, exact_posterior
 from .filter import run_filter
+from .links import Links
 
 MAX_POSTERIOR_TONES = 2000
 STREAM_CUT = 0.5
@@ -93,7 +94,7 @@ def sampled_posterior(tones: ToneSequence, model: Clustering, seed: int = 0) -> 
             "matrix. Cut the sequence into parts."
         )
     links = model.links(tones)
-    run = partial(_run, links, links.rows(0, len(links)), model.alpha)
+    run = partial(_run, links, links.rows(0, len(links)), links.fades(0, len(links)), model.alpha)
     runs = thread_map(run, np.random.default_rng(seed).spawn(N_RUNS), "Clustering")
     coassignments, p_n_sources = (np.array(part) for part in zip(*runs, strict=True))
     spread = max(part.std(axis=0, ddof=1).max() for part in (coassignments, p_n_sources))
@@ -108,7 +109,7 @@ def sampled_posterior(tones: ToneSequence, model: Clustering, seed: int = 0) -> 
 
 
 def _run(
-    links: Links, link: Floats, alpha: float, rng: np.random.Generator
+    links: Links, link: Floats, fade: Floats, alpha: float, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     n_tones = len(links)
     n_particles = int(np.clip(20_000_000 // n_tones, 4000, 40_000))
@@ -124,13 +125,13 @@ def _run(
     order = n_sources.argsort(kind="stable")
     positions = (np.arange(n_draws) + rng.random()) / n_draws
     drawn = order[np.searchsorted(weights[order].cumsum()[:-1], positions)]
-    sources = np.empty((n_draws, n_tones), np.int64)
+    followed = np.empty((n_draws, n_tones), np.int64)
     for tone in reversed(range(n_tones)):
-        drawn, sources[:, tone] = origins[tone][drawn].T
+        drawn, followed[:, tone] = origins[tone][drawn].T
 
-    counts = np.zeros((n_tones, n_tones))
-    for source in sources:
+    counts, fades = np.zeros((n_tones, n_tones)), bool(fade.min() < 1)
+    for source in map(gibbs.sources_from, followed):
         for uniforms in rng.random((n_sweeps, n_tones)):
-            gibbs.sweep(source, link, alpha, uniforms)
+            gibbs.sweep(source, link, fade, fades, alpha, uniforms)
         gibbs.add_coassignment(counts, source)
     return counts / n_draws, np.bincount(n_sources - 1, weights, minlength=n_tones).astype(float)

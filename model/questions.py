@@ -7,9 +7,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..stimuli.patterns import MAX_CYCLE_TONES
-from ..stimuli.tasks import STREAM_REPORT
 from ..stimuli.tones import MAX_TONES, NO_CYCLE, Floats, Ints, ToneSequence
-from ..stimuli.trials import Trial
 
 TONES_WITHOUT_A_CYCLE = 4
 # The oldest of these cycles stands in for all before it.
@@ -89,13 +87,6 @@ def order_audible(tones: ToneSequence, label_groups: tuple[tuple[str, ...], ...]
         raise InputError(f"the last cycle has no tone with the label '{min(missing)}'.")
     groups = (tuple(cycle[np.isin(labels, group)].tolist()) for group in label_groups)
     return Question(heard, tuple(sorted(groups)))
-
-
-def questions_of(trial: Trial) -> tuple[Question, ...]:
-    """The questions that must all be answered yes for "one stream", or for order to be heard."""
-    if trial.task is STREAM_REPORT:
-        return (one_stream(trial.sequences[0]),)
-    return tuple(order_audible(tones, trial.order_groups) for tones in trial.sequences)
 
 
 def _through_last_cycle(tones: ToneSequence) -> tuple[ToneSequence, Ints]:

@@ -76,7 +76,9 @@ def test_a_sitting_resumes_in_the_same_order(name, stored):
 
 def test_a_dataset_keeps_its_edition_of_a_built_in_study(stored, monkeypatch, tmp_path):
     released = (FORMAT_1 / "studies/build-up.toml").read_text(encoding="utf-8")
-    monkeypatch.setattr(builtin, "builtin_text", lambda name: f"{released}[easy.two]\ndf_st = 21\n")
+    later = f"{released}[easy.two]\ndf_st = 21\n"
+    for module in "experiments.builtin", "data.study.builtin":
+        monkeypatch.setattr(f"unbraid.{module}.builtin_text", lambda name: later)
     assert_goes_on_as_released(root := stored("unfinished"), "build-up", "build-up")
     assert builtin.study_for_dataset("build-up", tmp_path / "new").easy[1].df_st == 21
     own = parse_study(released.replace("[3, 6, 9]", "[3, 6]"))

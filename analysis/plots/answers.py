@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ...stimuli.tasks import Task
-from ..predictive import Layout, Predictive, label
+from ..inference.predictive import Layout, Predictive, label
 from .style import colour, literal, panels
 
 AXIS_NAMES = {
@@ -91,7 +91,7 @@ def _figure(
     figure.supxlabel(
         literal(", ".join(AXIS_NAMES.get(name, name) for name in layout.x)), fontsize=10
     )
-    figure.supylabel(f"Share of “{task.answers[1]}”", fontsize=10)
+    figure.supylabel(f"Share of “{task.answers[-1]}”", fontsize=10)
     if lines:
         handles = [Line2D([], [], color=colour(at)) for at in range(len(line_names))]
         labels = list(map(literal, line_names))

@@ -11,16 +11,16 @@ from scipy.ndimage import gaussian_filter
 from scipy.stats import norm
 
 from ...model.parameters import ALPHA, SIGMA, Parameter
+from ...model.population.fitted import FittedGroup
 from ...stimuli.tones import Floats
-from ..fit import Fit
 from .style import GREY, colour, literal, panels
 
 MAX_CONTOURS = 24
 
 
-def joint_figure(fit: Fit) -> Figure:
+def joint_figure(fit: FittedGroup) -> Figure:
     figure, [axes] = panels(1, 1, (8, 5))
-    names, sigma, alpha = fit.likelihood.cells.names, fit.draws("sigma"), fit.draws("alpha")
+    names, sigma, alpha = fit.population.names, fit.draws("sigma"), fit.draws("alpha")
     centres = np.median(sigma, axis=0), np.median(alpha, axis=0)
     if len(names) > MAX_CONTOURS:
         axes.plot(*centres, ".", color=colour(0), label="listeners' medians")
@@ -32,7 +32,7 @@ def joint_figure(fit: Fit) -> Figure:
             axes.annotate(
                 literal(name), centre, (4, 3), textcoords="offset points", color=shade, size=8
             )
-    if fit.has_group:
+    if fit.population.is_group:
         _draw_region(axes, fit.draws("sigma_group"), fit.draws("alpha_group"), "black", 2.5)
         axes.plot([], [], color="black", linewidth=2.5, label="the group's centre")
         figure.legend(loc="outside upper right", ncols=2, frameon=False)
@@ -42,12 +42,12 @@ def joint_figure(fit: Fit) -> Figure:
     return figure
 
 
-def prior_figure(fit: Fit) -> Figure:
-    parameters = fit.likelihood.parameters
+def prior_figure(fit: FittedGroup) -> Figure:
+    parameters = fit.population.free
     figure, grid = panels(len(parameters), 4, (3.4, 2.6))
-    draws = fit.draws("group_centre") if fit.has_group else fit.draws("scaled")[:, 0]
+    draws = fit.draws("coefficient")
     for at, (axes, parameter) in enumerate(zip(grid, parameters, strict=True)):
-        sd = parameter.centre_sd if fit.has_group else parameter.listener_sd
+        sd = fit.population.coefficients.prior_sd[at]
         prior = norm(parameter.to_scale(parameter.centre), sd)
         density, edges = np.histogram(draws[:, at], 30, density=True)
         x = np.linspace(min(prior.ppf(0.003), edges[0]), max(prior.ppf(0.997), edges[-1]), 200)

@@ -60,7 +60,7 @@ def streams_figure(posterior: Posterior) -> Figure:
     figure = Figure(figsize=(12, 7.5), layout="constrained")
     axes = figure.subplot_mosaic("TTT;DCN", height_ratios=[2, 3], width_ratios=[5, 4.4, 2.2])
     model, n_tones = posterior.model, len(posterior.tones)
-    figure.suptitle(f"σ = {model.sigma:g} st/s, α = {model.alpha:g}: {posterior.summary}")
+    figure.suptitle(f"{model}: {posterior.summary}")
     draw_tones(tidy(axes["T"]), posterior.tones, stream_colours(posterior))
     if posterior.is_diffuse:
         note = "The cut at 0.5 leaves fragments, so the colours are a best guess from higher up."

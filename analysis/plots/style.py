@@ -1,4 +1,4 @@
-"""What all figures share. They use no pyplot, so a notebook's own settings are left alone."""
+"""What all figures share. Reports use no pyplot, so a notebook's own settings are left alone."""
 
 import base64
 import io
@@ -29,6 +29,13 @@ def literal(text: str) -> str:
 def tidy(axes: Axes) -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     return axes
+
+
+def new_axes() -> Axes:
+    """For a plot that was given none. They come from pyplot, so that a notebook shows them."""
+    from matplotlib import pyplot
+
+    return tidy(pyplot.subplots(layout="constrained")[1])
 
 
 def panels(

@@ -1,6 +1,6 @@
 """The plainest task, from which the others derive: hear a trial, then press one answer's key."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,8 @@ class Context:
         The share of the sitting that is done, or None in the practice.
     seed
         For whatever is left to chance once the trial has begun.
+    earlier
+        The answers to the main trials so far.
     """
 
     responder: Responder
@@ -35,6 +37,7 @@ class Context:
     store: Callable[[Trial], Columns]
     progress: float | None
     seed: int
+    earlier: Sequence[str] = ()
 
 
 class Choice:
@@ -76,6 +79,7 @@ class Choice:
             screens.answer_of,
             screens.listen(progress, len(trial.sequences)),
             screens.question(progress),
+            context.earlier,
         )
 
     def is_missed(self, outcome: Outcome) -> bool:

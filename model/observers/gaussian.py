@@ -1,13 +1,15 @@
 """The paper's observer."""
 
+import numpy as np
+
 from ...stimuli.tones import Floats
-from ..clustering import gaussian_link
 from ..parameters import SIGMA
 from .base import Observer, Values
 
 
 def link(change_st: Floats, gap_s: Floats, values: Values) -> Floats:
-    return gaussian_link(change_st[..., None], gap_s, values["sigma"])
+    """exp(−v²/2σ²): the paper's first equation, without its constant."""
+    return np.asarray(np.exp(-0.5 * (change_st / values["sigma"]) ** 2 / gap_s**2))
 
 
 GAUSSIAN = Observer(

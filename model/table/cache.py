@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from ...cache import cache_folder, store
-from ..clustering import Links
 from ..filter import Query
 from ..kernels import Particles
+from ..links import Links
 from ..observers import Observer
 from ..questions import fingerprint
 from .families import Family

@@ -11,7 +11,6 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ...stimuli.tones import Floats
-from ..clustering import Links
 from ..filter import (
     Estimate,
     Query,
@@ -23,6 +22,7 @@ from ..filter import (
     pooled,
 )
 from ..kernels import LookAhead, Marking, hear_looking_ahead
+from ..links import Links
 
 # Each further tone triples the cost of the exact sum.
 MAX_TONES_AHEAD = 4

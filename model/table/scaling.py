@@ -12,7 +12,7 @@ import numpy as np
 from scipy.stats import qmc
 
 from ...stimuli.tones import Floats
-from ..clustering import Links
+from ..links import Links
 from ..observers import Observer
 
 POWERS = 0, 1, -1, 2, -2

@@ -1,14 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from listeners import unconstrained
 from scipy.special import expit
 from scipy.stats import betabinom, binom
 
-from unbraid.analysis.cells import pool
-from unbraid.analysis.cohorts import simulated_responses
-from unbraid.analysis.compare import compare, leave_one_out
-from unbraid.analysis.compare_report import write_comparison
-from unbraid.analysis.likelihood import Likelihood
+from unbraid.analysis.compare import compare
+from unbraid.analysis.compare.scores import leave_one_out
+from unbraid.analysis.fit.options import likelihood_for
+from unbraid.analysis.recover.cohorts import simulated_data
 from unbraid.data.study import parse_study
 from unbraid.model.listener import ModelListener
 from unbraid.model.observers import FADING
@@ -30,7 +30,7 @@ def test_data_that_no_clustering_could_give_rank_the_regression_first(tmp_path):
     p = expit(2 * np.log(design.df_st / 6) - 1.5 * np.log(design.n_cycles / 4))
     n_two = np.random.default_rng(0).binomial(10, p)
     data = design.assign(pattern="ABA_", soa_s=0.12, n_trials=10, n_two=n_two)
-    write_comparison(compare(data, ["gaussian"], folds=2, draws=500), tmp_path)
+    compare(data, ["gaussian"], folds=2, draws=500).save(tmp_path)
 
     table = pd.read_csv(tmp_path / "comparison.csv", index_col="model")
     assert table.kind.to_dict() == {
@@ -50,9 +50,9 @@ def test_the_fading_table_and_rule_match_its_simulated_listener():
     )
     values = {"sigma": 40, "memory_s": 0.4, "alpha": 0.01, "lapse": 0.1, "hold_s": 0.5}
     listener = ModelListener(FADING, values, tolerance=0.001)
-    responses = simulated_responses(study, {"a": listener}, np.random.default_rng(0))
-    likelihood = Likelihood(pool(responses), FADING)
-    scaled = np.array([[each.to_scale(values[each.name]) for each in likelihood.parameters]])
+    data = simulated_data(study, {"a": listener}, np.random.default_rng(0))
+    likelihood = likelihood_for(data, FADING)
+    point = unconstrained(likelihood, values)
     expected = [listener.p_answer(condition.trial()) for condition in study.conditions]
-    np.testing.assert_allclose(likelihood.p_answer(scaled), expected, atol=0.01)
-    assert likelihood.table_error_at(scaled) < 0.015
+    np.testing.assert_allclose(likelihood.at(point)[0].p, expected, atol=0.01)
+    assert likelihood.table_error_at(point) < 0.015

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from unbraid.data.trials.responses import read_responses
+from unbraid.data.trials import read
 from unbraid.model.listener import ModelListener
 from unbraid.model.observers import GAUSSIAN
 
@@ -47,11 +47,11 @@ def test_simulation_is_seeded_and_follows_its_truth(unbraid, tmp_path):
     for folder, seed in ("a", 1), ("b", 1), ("c", 2):
         arguments = "--participants", 12, "--sigma", 40, "--spread", 0, "--seed", seed
         unbraid("simulate", "bregman-1978", *arguments, "-o", tmp_path / folder)
-    a, b, c = (read_responses(tmp_path / folder) for folder in "abc")
+    a, b, c = (read(tmp_path / folder) for folder in "abc")
     assert a.simulated and a.sha256 == b.sha256 != c.sha256
 
     truth = pd.read_csv(tmp_path / "a/truth.csv").groupby("parameter").value.mean().to_dict()
     assert truth == pytest.approx({"sigma": 40, "alpha": 0.05, "lapse": 0.04})
-    for _, rows in a.rows.groupby("n_cycles"):
-        expected = ModelListener(GAUSSIAN, truth).p_answer(rows.trial.iloc[0])
-        assert rows.n_yes.mean() == pytest.approx(expected, abs=0.09)
+    for stimulus, rows in a.trials.groupby("stimulus"):
+        expected = ModelListener(GAUSSIAN, truth).p_answer(a.stimuli[stimulus])
+        assert (rows.response == "two").mean() == pytest.approx(expected, abs=0.09)

@@ -5,12 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unbraid.analysis.cells import pool
+from unbraid.analysis.fit.options import likelihood_for
 from unbraid.data.io.tables import read_table, write_table
 from unbraid.data.io.text import decode
 from unbraid.data.tone_tables import read_tones
+from unbraid.data.trials import read
 from unbraid.data.trials.responses import read_responses
 from unbraid.errors import InputError
+from unbraid.model.observers import GAUSSIAN
 
 HEADER = "participant,pattern,df_st,soa_s,n_cycles,response\n"
 TRIALS = HEADER + "007,ABA_,6,0.125,4,one\nZoë,ABA_,4.5,0.125,4,two\n007,AB,6,0.1,2,two\n"
@@ -84,9 +86,10 @@ def test_counts_single_trials_and_tone_files_pool_alike(saved):
         "participant,pattern,df_st,soa_s,n_cycles,n_trials,n_two\na,AB,12,0.1,2,3,2\n",
         "participant,tones_file,n_trials,n_two\na,ab.csv,1,1\na,.\\ab.csv,0,0\na,ab.csv,2,1\n",
     ]
-    pooled = [pool(read_responses(saved(form))) for form in forms]
-    assert len({cells.questions[0].key for cells in pooled}) == 1
-    assert all(cells.frame[["n_trials", "n_yes"]].values.tolist() == [[3, 2]] for cells in pooled)
+    pooled = [likelihood_for(read(saved(form)), GAUSSIAN) for form in forms]
+    assert len({each.readings.questions[0].key for each in pooled}) == 1
+    for each in pooled:
+        assert (each.cells.n_trials.tolist(), each.parts[0].observed.tolist()) == ([3], [2])
 
 
 def test_every_row_left_out_is_counted(saved):

@@ -30,8 +30,8 @@ from unbraid.experiments.simulated_participant import SimulatedParticipant
 from unbraid.experiments.tasks import presentation_of
 from unbraid.experiments.tasks.choice import Context
 from unbraid.experiments.tasks.stream_report import StreamReport
-from unbraid.model.listener import draw_cohort
 from unbraid.model.observers import GAUSSIAN
+from unbraid.model.population.cohorts import draw_cohort
 from unbraid.stimuli.paradigms import PARADIGMS, Galloping
 from unbraid.stimuli.tasks import TASKS, Task
 

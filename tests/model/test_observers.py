@@ -7,12 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from unbraid.model.held_keys import held_key_report
+from unbraid.errors import InputError
+from unbraid.model.clustering import Clustering
 from unbraid.model.listener import ModelListener
 from unbraid.model.observers import FADING, GAUSSIAN
+from unbraid.model.posterior import infer, sampled_posterior
 from unbraid.model.questions import one_stream
 from unbraid.stimuli.paradigms import Galloping
+from unbraid.stimuli.tasks import HELD_KEYS
 from unbraid.stimuli.tones import ToneSequence
+from unbraid.stimuli.trials import Trial
 
 VALUES = {"sigma": 40, "memory_s": 0.4, "alpha": 0.01, "lapse": 0.1, "hold_s": 0.5}
 
@@ -49,6 +53,23 @@ def test_fading_counts_match_enumeration(gaps_s, pitch_st, sigma, memory_s, alph
     assert p == pytest.approx(fading_p_one(tones, **values), abs=0.006)
 
 
+def test_predict_shows_what_the_fading_observer_hears():
+    tones = Galloping(df_st=5, soa_s=0.1, n_cycles=3).as_pattern().tones()
+    model = Clustering(40, 0.01, observer=FADING, others={"memory_s": 0.4})
+    exact, sampled = infer(tones, model), sampled_posterior(tones, model)
+    pair = ToneSequence.of(tones.onset_s, 0.05, tones.frequency_hz, cycle=[0] * 7 + [1] * 2)
+    p_pair = ModelListener(FADING, VALUES, tolerance=0.001).p_yes(one_stream(pair))
+    assert exact.method == "exact" and exact.coassignment[7, 8] == pytest.approx(p_pair, abs=0.004)
+    np.testing.assert_allclose(sampled.coassignment, exact.coassignment, atol=0.025)
+    assert np.abs(infer(tones, Clustering(40, 0.01)).coassignment - exact.coassignment).max() > 0.1
+
+
+def test_a_trial_of_held_keys_has_no_single_answer():
+    tones = Galloping(df_st=5, soa_s=0.1, n_cycles=3).as_pattern().tones()
+    with pytest.raises(InputError, match="does not end in one answer"):
+        ModelListener(FADING, VALUES).p_answer(Trial(HELD_KEYS, (tones,)))
+
+
 def test_a_lingering_answer_is_the_latest_of_random_judgements():
     trial = Galloping(df_st=8, soa_s=0.1, n_cycles=3).trial()
     p_two = [1 - fading_p_one(trial.sequences[0][: 3 * n], **VALUES) for n in (3, 2, 1)] + [0]
@@ -75,7 +96,7 @@ def test_held_keys_settle_at_the_observers_share_and_switch_at_its_rate():
     tones = Galloping(df_st=0, soa_s=0.1, n_cycles=50).as_pattern().tones()
     listener = ModelListener(GAUSSIAN, {"sigma": 50, "alpha": 0.4, "lapse": 0, "hold_s": 0.5})
     p_two, rng = 1 - 2 / (1.4 * 2.4), np.random.default_rng(0)
-    reports = [held_key_report(listener, tones, rng) for _ in range(600)]
+    reports = [listener.respond(Trial(HELD_KEYS, (tones,)), rng)[1:] for _ in range(600)]
     assert np.mean([states[-1] == "two" for _, states in reports]) == pytest.approx(p_two, abs=0.06)
     n_late = sum(time_s > 10 for time_s in itertools.chain(*(times for times, _ in reports)))
     rate_hz = n_late / 600 / (tones.end_s - 10)

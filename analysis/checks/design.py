@@ -1,0 +1,88 @@
+"""Whether a design can measure its listeners, judged by Fisher information."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...model.population.structure import Population
+from ...stimuli.tones import Floats
+from ..inference.arrangement import listed
+from ..inference.information import Information, indicator
+from ..inference.likelihood import Likelihood
+from .findings import Finding
+
+# A parameter is pinned down if a person's answers at least halve its prior SD.
+PINNED_SHARE_OF_PRIOR = 0.5
+# With less than this share of their information apart, two parameters trade off along a ridge.
+RIDGE_SHARE = 0.01
+MIN_PEOPLE_IN_A_GROUP = 3
+
+
+def design_findings(likelihood: Likelihood, unconstrained: Floats) -> list[Finding]:
+    """For listeners with these values, by (listener, parameter)."""
+    population = likelihood.population
+    free = population.free
+    kept = [*map(population.parameters.index, free)]
+    fisher = Information(likelihood).at(unconstrained)[1][:, kept][:, :, kept]
+    by_person = indicator(population.person).T @ fisher.reshape(len(fisher), -1)
+    information = by_person.reshape(-1, len(free), len(free))
+    names, findings = [each.name for each in free], []
+    if {"sigma", "alpha"} <= set(names) and on_a_ridge(
+        information, names.index("sigma"), names.index("alpha")
+    ):
+        text = (
+            "A change in one can be undone by a change in the other, so the priors decide where "
+            "they end up. Vary both the separation and the length of the sequences."
+        )
+        title = "This design cannot separate σ from α"
+        findings.append(Finding("design.ridge", "caution", title, text))
+
+    tabulated = {each.name for each in likelihood.observer.table_parameters}
+    prior_sds = np.array([each.listener_sd for each in free])
+    errors = _own_errors(information, prior_sds)
+    for at, parameter in enumerate(free):
+        loose = errors[:, at] > PINNED_SHARE_OF_PRIOR * prior_sds[at]
+        if parameter.name in tabulated and not parameter.shared and loose.any():
+            text = (
+                f"For {who(population.people, loose)}, the listener's own answers do not halve "
+                f"the prior uncertainty. Their {parameter.symbol} leans on the "
+                f"{'group and the ' * (len(loose) > 1)}prior. More trials or conditions would help."
+            )
+            some = "" if loose.all() else " for every listener"
+            title = f"This design cannot pin down {parameter.symbol}{some}"
+            findings.append(Finding("design.loose", "caution", title, text))
+    own = [each.symbol for each in free if each.name in tabulated and not each.shared]
+    if own and not findings:
+        text = "Each listener's own answers at least halve the prior uncertainty."
+        findings.append(Finding("design", "ok", f"The design pins down {' and '.join(own)}", text))
+    return [*findings, *_small_groups(population)]
+
+
+def on_a_ridge(information: Floats, first: int, second: int) -> bool:
+    """Whether, for most people, a change in one parameter can be undone by one in the other."""
+    apart = information[:, first, first] * information[:, second, second]
+    return bool(np.mean(information[:, first, second] ** 2 >= (1 - RIDGE_SHARE) * apart) > 0.5)
+
+
+def who(names: list[str], chosen: NDArray[np.bool_]) -> str:
+    own = np.array(names)[chosen].tolist()
+    return own[0] if len(names) == 1 else f"{len(own)} of {len(names)} listeners ({listed(own)})"
+
+
+def _own_errors(information: Floats, prior_sds: Floats) -> Floats:
+    """Each parameter's standard error from a person's answers, given priors on the others."""
+    variance = np.diagonal(np.linalg.inv(information + np.diag(prior_sds**-2)), axis1=1, axis2=2)
+    return np.asarray(np.maximum(1 / variance - prior_sds**-2, 1e-12) ** -0.5)
+
+
+def _small_groups(population: Population) -> Iterator[Finding]:
+    for column in population.group_columns:
+        sizes = population.listeners.groupby(column).participant.nunique()
+        if len(small := sizes[sizes < MIN_PEOPLE_IN_A_GROUP]):
+            counts = ", ".join(f"{group}: {n}" for group, n in small.items())
+            text = (
+                f"The number of people is only {counts}. The effect describes those people, and "
+                "says little about others."
+            )
+            yield Finding("design.few", "caution", f"Too few people for {column}", text)

@@ -1,0 +1,71 @@
+"""Whether the priors, and not the answers, decide the result."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...model.population.fitted import FittedGroup
+from ...stimuli.tones import Floats
+from .findings import Finding
+
+# Doubling the weight of its prior may move an estimate by this many posterior SDs (ours).
+MAX_PULL_SDS = 0.5
+# The prior may supply this share of an estimate's precision (ours).
+MAX_PRIOR_SHARE = 0.5
+# The SD between listeners is held by a skewed prior, which pulls a little in any small study.
+MAX_SPREAD_PULL_SDS = 1.5
+
+
+def prior_findings(group: FittedGroup) -> list[Finding]:
+    """Judge the clustering's parameters, and any with a formula: centre, effects and spread."""
+    details = [*_coefficients(group), *_spreads(group)]
+    if not details:
+        text = "They outweigh the priors on the group's values and effects."
+        return [Finding("prior", "ok", "The answers decide the result", text)]
+    text = "Widen the prior or collect more data, and report the prior with these estimates."
+    return [
+        Finding("prior.decides", "caution", "The prior decides part of the result", text, details)
+    ]
+
+
+def pull_sds(draws: Floats, log_prior: Floats) -> float:
+    """How far doubling the log prior would move the mean, to first order, in posterior SDs.
+
+    This is the local form of power-scaling (Kallioinen, Paananen, Bürkner and Vehtari 2024).
+    """
+    return float(np.cov(draws, log_prior)[0, 1] / draws.std())
+
+
+def _judged(group: FittedGroup) -> dict[str, str]:
+    names = {each.name for each in group.observer.table_parameters} | set(group.population.designs)
+    return {each.name: each.symbol for each in group.population.free if each.name in names}
+
+
+def _coefficients(group: FittedGroup) -> Iterator[str]:
+    block, symbols = group.population.coefficients, _judged(group)
+    for at, draws in enumerate(group.draws("coefficient").T):
+        parameter, _, term = block.names[at].partition(":")
+        if parameter not in symbols:
+            continue
+        what = f"The effect of {term} on {symbols[parameter]}" if term else symbols[parameter]
+        share = draws.var() / block.prior_sd[at] ** 2
+        pull = pull_sds(draws, -(((draws - block.prior_mean[at]) / block.prior_sd[at]) ** 2) / 2)
+        if abs(pull) > MAX_PULL_SDS:
+            yield (
+                f"{what}: the prior is at odds with the answers, and holds it about "
+                f"{abs(pull):.1f} posterior SDs too {'high' if pull > 0 else 'low'}."
+            )
+        elif share > MAX_PRIOR_SHARE:
+            yield f"{what}: the prior supplies {min(share, 1):.0%} of its precision."
+
+
+def _spreads(group: FittedGroup) -> Iterator[str]:
+    block, symbols = group.population.deviations, _judged(group)
+    for at, name in enumerate(block.names):
+        sd = group.draws("group_sd")[:, at]
+        pull = pull_sds(np.log(sd), 2 * np.log(sd) - 2 * sd / block.prior_sd[at])
+        if name in symbols and abs(pull) > MAX_SPREAD_PULL_SDS:
+            yield (
+                f"How much {symbols[name]} differs between listeners: the prior holds it about "
+                f"{abs(pull):.1f} posterior SDs too {'high' if pull > 0 else 'low'}."
+            )

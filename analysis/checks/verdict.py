@@ -1,0 +1,108 @@
+"""The checks of a finished fit."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...model.parameters import Parameter
+from ...model.population.fitted import FittedGroup
+from ...model.table import TABLE_TOLERANCE
+from ...stimuli.tones import Floats
+from ..inference.convergence import MAX_R_HAT, MIN_ESS, Convergence
+from ..inference.likelihood import Likelihood
+from ..inference.predictive import Predictive
+from .design import design_findings, who
+from .findings import Finding
+from .misfit import find_misfit
+from .priors import prior_findings
+
+MAX_SHARE_PAST_EDGE = 0.025
+
+
+def judge(
+    likelihood: Likelihood, group: FittedGroup, convergence: Convergence, predictive: Predictive
+) -> list[Finding]:
+    draws = group.draws("unconstrained")
+    medians = np.median(draws, axis=0)
+    return [
+        convergence_finding(convergence),
+        *_misfit(predictive),
+        *prior_findings(group),
+        *design_findings(likelihood, medians),
+        *_unused_cues(likelihood),
+        *edge_findings(likelihood, draws),
+        _table(likelihood, medians),
+    ]
+
+
+def convergence_finding(convergence: Convergence) -> Finding:
+    tries = f" on attempt {convergence.n_attempts}" if convergence.n_attempts > 1 else ""
+    figures = f"The worst values{tries} were {convergence}."
+    if convergence.converged:
+        return Finding("convergence", "ok", "The chains converged", figures)
+    text = (
+        f"{figures} A usable fit needs R-hat ≤ {MAX_R_HAT}, ESS ≥ {MIN_ESS} and no divergences. "
+        "Raise --draws, and look below for a listener who answers at random or in reverse."
+    )
+    return Finding("convergence.failed", "failure", "The chains have not converged", text)
+
+
+def edge_findings(likelihood: Likelihood, draws: Floats) -> list[Finding]:
+    """From unconstrained values by (draw, listener, parameter)."""
+    findings = []
+    for at, parameter in enumerate(likelihood.observer.table_parameters):
+        low, high = parameter.to_scale(parameter.table_range)
+        outside = (draws[:, :, at] < low - 1e-9) | (draws[:, :, at] > high + 1e-9)
+        if (touching := outside.mean(axis=0) > MAX_SHARE_PAST_EDGE).any():
+            text = (
+                f"For {who(likelihood.population.names, touching)}, over "
+                f"{MAX_SHARE_PAST_EDGE:.1%} of the posterior lies outside {_range(parameter)}. "
+                "Predictions are extrapolated there, so that end of the interval is not reliable."
+            )
+            title = f"The posterior of {parameter.symbol} touches the table's edge"
+            findings.append(Finding("edge.touched", "caution", title, text))
+    ranges = "; ".join(map(_range, likelihood.observer.table_parameters))
+    return findings or [Finding("edge", "ok", "The posterior lies inside the table", f"{ranges}.")]
+
+
+def _misfit(predictive: Predictive) -> Iterator[Finding]:
+    for task in predictive.tasks:
+        misfit = find_misfit(predictive, task)
+        share = "Under 0.1%" if misfit.p_value < 0.001 else f"{misfit.p_value:.1%}"
+        text = (
+            f"{share} of studies simulated from the fit stray as far from it over all conditions."
+        )
+        if misfit.found:
+            text += " Read σ and α as the model's best compromise."
+            title = f"The model misfits the {task} trials"
+            yield Finding("misfit.found", "caution", title, text, misfit.places)
+        else:
+            yield Finding("misfit", "ok", f"No misfit found in the {task} trials", text)
+
+
+def _unused_cues(likelihood: Likelihood) -> Iterator[Finding]:
+    for cue in "azimuth_deg", "level_db":
+        questions = likelihood.readings.questions
+        asked = (each.tones.cue(cue)[min(map(min, each.groups)) :] for each in questions)
+        if any(np.ptp(values) > 0 for values in asked):
+            text = "The fit uses pitch alone, so any effect of that cue is absorbed by σ and α."
+            yield Finding("design.cue", "caution", f"The tones also differ in {cue}", text)
+
+
+def _table(likelihood: Likelihood, unconstrained: Floats) -> Finding:
+    error = likelihood.table.error
+    text = f"Off its grid, it missed fresh filter runs by at most {error:.3f} in probability."
+    if error > TABLE_TOLERANCE:
+        error = likelihood.table_error_at(unconstrained)
+        text += f" At these listeners' own values, it missed by at most {error:.3f}."
+    if error <= TABLE_TOLERANCE:
+        return Finding("table", "ok", "The prediction table passed its check", text)
+    text += f" The aim is {TABLE_TOLERANCE}. Long sequences can reach the limit on work."
+    title = "The prediction table is less exact than it should be"
+    return Finding("table.inexact", "caution", title, text)
+
+
+def _range(parameter: Parameter) -> str:
+    assert parameter.table_range
+    low, high = parameter.table_range
+    return f"{parameter.symbol} from {low:g} to {high:g} {parameter.unit}".strip()

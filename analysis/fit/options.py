@@ -1,0 +1,88 @@
+"""From a fit's options to the likelihood that it samples."""
+
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+
+from ...data.io.text import decode, read_bytes
+from ...data.trials import Data
+from ...errors import InputError, located
+from ...model.observers import Observer
+from ...model.population.formulas import Formula, parse_formula
+from ...model.population.priors import Priors, with_priors
+from ...model.population.structure import Population
+from ...model.tasks import get_rule, parameters_of
+from ..inference.arrangement import arrange
+from ..inference.likelihood import Likelihood
+
+SHIFTED_BY_GROUPS = "sigma", "alpha"
+
+
+def as_list(given: str | Collection[str] | None) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def fitted_trials(data: Data) -> Data:
+    """The trials of the tasks that can be fitted. The others are counted as left out."""
+    others = [task for task in data.tasks if not get_rule(task).is_fitted]
+    if len(others) == len(data.tasks):
+        raise InputError(f"{data.source}: σ and α are not fitted to the {others[0]} task.")
+    return data.select(
+        ~data.trials.task.isin(others), f"the {', '.join(others)} task is not fitted"
+    )
+
+
+def read_priors(priors: Priors | Path | str | None) -> Priors:
+    """Priors as given, or from a TOML file with one section for each parameter."""
+    if priors is None or isinstance(priors, Mapping):
+        return priors or {}
+    content = read_bytes(Path(priors), limit_mb=1)
+    with located(priors):
+        try:
+            document = tomllib.loads("\n".join(decode(content).replace("\xa0", " ").splitlines()))
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(
+                f"{error}. Priors are in TOML: use decimal points, and [sigma] before its keys."
+            ) from None
+        if not document:
+            raise InputError("the file is empty. Write a section such as [sigma], and its keys.")
+    return document
+
+
+def all_formulas(data: Data, formulas: Sequence[str], by: Sequence[str]) -> list[Formula]:
+    """The user's own formulas, with the crossed groups of `by` added to those of σ and α."""
+    parsed = [*map(parse_formula, formulas)]
+    for column in by:
+        data.groups(column)  # refuses a missing group in plain words
+        if "`" in column:
+            raise InputError(f"the column name '{column}' cannot hold a backtick. Rename it.")
+    crossed = " * ".join(f"C(`{column}`)" if " " in column else f"C({column})" for column in by)
+    for name in SHIFTED_BY_GROUPS if by else ():
+        own = next((each for each in parsed if each.parameter == name), None)
+        parsed = [each for each in parsed if each is not own]
+        parsed.append(parse_formula(f"{own.text} + {crossed}" if own else f"{name} ~ {crossed}"))
+    return parsed
+
+
+def likelihood_for(
+    data: Data,
+    observer: Observer,
+    formulas: Sequence[str] = (),
+    by: Sequence[str] = (),
+    priors: Priors | None = None,
+    shared: Collection[str] = (),
+    fixed: Mapping[str, float] | None = None,
+    correlated: bool | None = None,
+) -> Likelihood:
+    """`shared` names parameters, or effects within people such as "sigma:session"."""
+    effects = [name for name in shared if ":" in name]
+    whole = [name for name in shared if name not in effects]
+    parameters = with_priors(parameters_of(observer, data.tasks), priors, whole, fixed)
+    held = {each.name for each in parameters if each.fixed is not None}
+    named = {parse_formula(text).parameter for text in formulas}
+    parsed = [
+        each for each in all_formulas(data, formulas, by) if each.parameter not in held - named
+    ]
+    trials, listeners, conditions = arrange(data, parsed)
+    population = Population(parameters, listeners, parsed, effects, correlated)
+    return Likelihood(trials, conditions, population, observer)

@@ -1,0 +1,126 @@
+"""What a fit found: its tables, predictions and verdict."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...data.io.results import Provenance
+from ...data.trials import Data
+from ...errors import InputError
+from ...model.population.fitted import FittedGroup
+from ...stimuli.tones import Floats
+from ..checks.findings import Finding, worst_first
+from ..checks.verdict import judge
+from ..inference.arrangement import arrange
+from ..inference.convergence import Convergence
+from ..inference.intervals import DEFAULT_INTERVAL
+from ..inference.likelihood import Likelihood
+from ..inference.predictive import Predictive, predict_answers
+from ..inference.sampling import model_of, set_data
+from . import estimates
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FitResult:
+    """The part of `Fit` that reports and files are made from."""
+
+    group: FittedGroup
+    trace: xr.DataTree
+    convergence: Convergence
+    provenance: Provenance
+    simulated: bool
+    kept_data: Data | None
+    data_findings: list[Finding] = field(default_factory=list)
+    truth: pd.DataFrame | None = None
+
+    def knowing(self, **results: Any) -> None:
+        """Supply results that are at hand, so that they are not worked out again."""
+        vars(self).update(results)
+
+    @property
+    def converged(self) -> bool:
+        return self.convergence.converged
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        return self.provenance.settings
+
+    @property
+    def interval(self) -> float:
+        """The width of every interval, as a share."""
+        return float(self.settings.get("interval", DEFAULT_INTERVAL))
+
+    @property
+    def by(self) -> list[str]:
+        by = self.settings.get("by") or []
+        return [by] if isinstance(by, str) else list(by)
+
+    @property
+    def data(self) -> Data:
+        """The trials that were fitted."""
+        if self.kept_data is None:
+            raise InputError("unbraid 0.1.0 did not save a fit's trials. Fit them again for this.")
+        return self.kept_data
+
+    def draws(self, name: str) -> Floats:
+        """A variable's draws, with the chains joined along the first axis."""
+        return self.group.draws(name)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        population = self.group.population
+        formulas = [design.formula for design in population.designs.values()]
+        trials, _, conditions = arrange(self.data, formulas)
+        return Likelihood(trials, conditions, population, self.group.observer)
+
+    @cached_property
+    def model(self) -> Any:
+        """The PyMC model. With `trace`, it serves any of PyMC's and ArviZ's functions."""
+        model = model_of(self.likelihood)
+        set_data(model, self.trace["constant_data"].to_dataset())
+        return model
+
+    @cached_property
+    def parameters(self) -> pd.DataFrame:
+        """Medians and intervals: the group's centre and SD, and then each listener's values."""
+        table = estimates.parameter_table(self.group, self.interval, self.by)
+        table.insert(table.columns.get_loc("ess") + 1, "converged", self.converged)
+        return table
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """Each term of the formulas, on its parameter's log or logit scale."""
+        return estimates.effect_table(self.group, self.interval).assign(converged=self.converged)
+
+    @cached_property
+    def groups(self) -> pd.DataFrame:
+        """Each group's own σ and α, and any other parameter that has a formula."""
+        return estimates.group_table(self.group, self.interval).assign(converged=self.converged)
+
+    @cached_property
+    def correlations(self) -> pd.DataFrame:
+        """How listeners' parameters go together. Empty unless the group is correlated."""
+        table = estimates.correlation_table(self.group, self.interval)
+        return table.assign(converged=self.converged)
+
+    @cached_property
+    def predictive(self) -> Predictive:
+        draws = self.likelihood.draws_in(self.group.posterior)
+        rng = np.random.default_rng(self.provenance.seed)
+        return predict_answers(self.likelihood, draws, rng, self.interval)
+
+    @cached_property
+    def predictions(self) -> pd.DataFrame:
+        """Observed and predicted shares, for each listener and condition that was heard."""
+        return self.predictive.table()
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        """The outcome of every check, worst first."""
+        own = judge(self.likelihood, self.group, self.convergence, self.predictive)
+        return worst_first([*self.data_findings, *own])

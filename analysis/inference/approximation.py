@@ -1,0 +1,119 @@
+"""A normal approximation to the likelihood, which gives the sampler its start and coordinates.
+
+It changes how fast the sampler mixes, and never the posterior. In the coordinates of `whitening`,
+the people's deviations are close to standard normal whatever the group's centre and spread are.
+That removes both the ridge between σ and α and the funnel of a hierarchical model.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...stimuli.tones import Floats
+from .information import Information, indicator
+from .likelihood import Predictor
+
+N_SCORING_STEPS, MAX_STEP = 16, 0.6
+N_AVERAGED = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Approximation:
+    """A person's log likelihood is about v·(pull − coupling·b) − v·information·v / 2.
+
+    v is their deviations and b the coefficients. `coefficients` and `covariance` (of the
+    deviations) are rough estimates.
+    """
+
+    information: Floats
+    pull: Floats
+    coupling: Floats
+    coefficients: Floats
+    covariance: Floats
+
+
+def approximate(predictor: Predictor) -> Approximation:
+    """Climb from the prior's centre by Fisher scoring, and then average around the peak."""
+    population, derivatives = predictor.population, Information(predictor)
+    model = _NormalModel(predictor)
+    deviations = np.zeros((len(population.people), len(population.deviations)))
+    here = population.unconstrained(population.coefficients.prior_mean, deviations)
+    for step in range(N_SCORING_STEPS):
+        model.fit(*_natural(derivatives, [here]))
+        limit = MAX_STEP * (1 - step / N_SCORING_STEPS)  # shrinks, so that no listener see-saws
+        here = here + (model.mean() - here).clip(-limit, limit)
+    rng = np.random.default_rng(0)
+    # The curvature at a peak misleads where the likelihood is flat on one side, as for a lapse.
+    for _ in range(2):
+        offsets = [model.offset(rng) for _ in range(N_AVERAGED // 2)]
+        model.fit(*_natural(derivatives, [here + sign * o for o in offsets for sign in (1, -1)]))
+        here = here + (model.mean() - here).clip(-MAX_STEP, MAX_STEP)
+    return model.approximation
+
+
+def approximate_at(predictor: Predictor, draws: Floats) -> Approximation:
+    """The same from an earlier attempt's draws, by (draw, listener, parameter)."""
+    chosen = draws[np.linspace(0, len(draws) - 1, 4 * N_AVERAGED).astype(int)]
+    model, natural = _NormalModel(predictor), _natural(Information(predictor), list(chosen))
+    for _ in range(N_SCORING_STEPS):
+        model.fit(*natural)
+    return model.approximation
+
+
+def _natural(derivatives: Information, points: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """Each listener's h and I, averaged over `points`, in log likelihood ≈ x·h − x·I·x / 2."""
+    gradient, fisher = (np.mean(e, axis=0) for e in zip(*map(derivatives.at, points), strict=True))
+    return gradient + np.einsum("lij,lj->li", fisher, np.mean(points, axis=0)), fisher
+
+
+class _NormalModel:
+    """The population with a normal likelihood, which is a linear mixed model."""
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._population = population = predictor.population
+        self._people = indicator(population.person).T
+        self._covariance = np.diag(population.deviations.prior_sd**2)
+
+    def fit(self, linear: Floats, fisher: Floats) -> None:
+        """Solve for the coefficients and deviations, and take an EM step in the covariance."""
+        population, prior = self._population, self._population.coefficients
+        x, z = prior.loadings, population.deviations.loadings
+        linear = linear - fisher @ population.fixed
+        information, coupling = (self._by_person(z.mT @ fisher @ each) for each in (z, x))
+        pull = self._by_person(z.mT @ linear[..., None])
+
+        self._variances = np.linalg.inv(np.linalg.inv(self._covariance) + information)
+        passed_on = coupling.mT @ self._variances
+        precision = (x.mT @ fisher @ x).sum(0) - (passed_on @ coupling).sum(0)
+        target = (x.mT @ linear[..., None]).sum(0) - (passed_on @ pull).sum(0)
+        self._coefficient_variance = np.linalg.inv(precision + np.diag(prior.prior_sd**-2))
+        self._coefficients = self._coefficient_variance @ (
+            target[:, 0] + prior.prior_mean / prior.prior_sd**2
+        )
+        self._passed_on = passed_on.mT
+        self._deviations = (self._variances @ pull)[..., 0] - self._passed_on @ self._coefficients
+
+        # The prior counts as two more people, which keeps the covariance away from zero.
+        scatter = self._deviations.T @ self._deviations + self._variances.sum(0)
+        scatter += 2 * np.diag(population.deviations.prior_sd**2)
+        self._covariance = scatter / (len(population.people) + 2)
+        self.approximation = Approximation(
+            information, pull[..., 0], coupling, self._coefficients, self._covariance
+        )
+
+    def mean(self) -> Floats:
+        return np.asarray(self._population.unconstrained(self._coefficients, self._deviations))
+
+    def offset(self, rng: np.random.Generator) -> Floats:
+        """A draw from the approximate posterior, less its mean."""
+        shift = np.linalg.cholesky(self._coefficient_variance) @ rng.standard_normal(
+            len(self._coefficients)
+        )
+        scores = rng.standard_normal((*self._deviations.shape, 1))
+        own = (np.linalg.cholesky(self._variances) @ scores)[..., 0] - self._passed_on @ shift
+        return np.asarray(self._population.unconstrained(shift, own) - self._population.fixed)
+
+    def _by_person(self, by_listener: Floats) -> Floats:
+        sums = self._people @ by_listener.reshape(len(by_listener), -1)
+        return np.asarray(sums.reshape(len(sums), *by_listener.shape[1:]))

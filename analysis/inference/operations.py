@@ -1,0 +1,68 @@
+"""The compiled kernels as PyTensor operations, each with its gradient."""
+
+import inspect
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar
+
+import pytensor.tensor as pt
+from pytensor.gradient import DisconnectedType, grad_undefined
+from pytensor.graph.basic import Apply
+from pytensor.graph.op import Op
+from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
+
+from ...model.table import spline
+from . import whitening
+
+
+class Kernel(Op):  # type: ignore[misc]
+    """A compiled `function` that returns arrays with `n_dims` dimensions each."""
+
+    __props__ = ()
+    function: ClassVar[Callable[..., Any]]
+    n_dims: ClassVar[tuple[int, ...]]
+
+    def make_node(self, *inputs: Any) -> Apply:
+        outputs = [pt.tensor(shape=(None,) * n, dtype="float64") for n in self.n_dims]
+        return Apply(self, [pt.as_tensor_variable(each) for each in inputs], outputs)
+
+    def perform(self, node: Apply, inputs: Sequence[Any], outputs: list[list[Any]]) -> None:
+        for output, result in zip(outputs, type(self).function(*inputs), strict=True):
+            output[0] = result
+
+
+@register_funcify_default_op_cache_key(Kernel)  # type: ignore[untyped-decorator]
+def _compile(op: Kernel, **_: Any) -> Any:
+    function: Any = type(op).function
+    # The checksum expires PyTensor's compiled copies when the kernel's module changes.
+    source = inspect.getsource(inspect.getmodule(function.py_func) or function)
+    return function, zlib.crc32(source.encode())
+
+
+class SplineLookup(Kernel):
+    """The prediction table's log odds, and their gradient."""
+
+    function, n_dims = spline.evaluate, (1, 2)
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        fixed = [grad_undefined(self, at, each) for at, each in enumerate(inputs[:-1])]
+        return [*fixed, cotangents[0][:, None] * outputs[1]]
+
+
+class WhiteningGradients(Kernel):
+    function, n_dims = whitening.gradients, (2, 2, 2)
+
+
+class Whitening(Kernel):
+    """People's deviations from standard scores, and the log Jacobians."""
+
+    function, n_dims = whitening.deviations_from, (2, 1, 3)
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        scores, _, information, pull = inputs
+        carried = [
+            pt.zeros_like(output) if isinstance(each.type, DisconnectedType) else each
+            for output, each in zip(outputs[:2], cotangents, strict=False)
+        ]
+        of_scores, of_precision, of_pull = WhiteningGradients()(scores, pull, outputs[2], *carried)
+        return [of_scores, of_precision, grad_undefined(self, 2, information), of_pull]

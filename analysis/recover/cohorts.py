@@ -1,0 +1,75 @@
+"""Simulated listeners' trials, made in memory."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+
+from ...data.continuous.keys import spans_of
+from ...data.study import Study, describe
+from ...data.trials import Data
+from ...model.adaptive import AdaptiveDesign
+from ...model.listener import ModelListener
+from ...model.tasks.base import Response
+from ...stimuli.trials import Trial
+
+
+def simulated_data(
+    study: Study, cohort: Mapping[str, ModelListener], rng: np.random.Generator
+) -> Data:
+    """The cohort's main trials."""
+    conditions, plain = [*map(describe, study.conditions)], [c.trial() for c in study.conditions]
+    design = AdaptiveDesign(plain) if study.adaptive else None
+    rows: list[dict[str, object]] = []
+    stimuli: dict[Trial, int] = {}
+    spans = []
+    for participant, listener in cohort.items():
+        for index, trial, response in _sitting(study, plain, design, listener, rng):
+            if response.states:
+                held = spans_of(response.times_s, response.states, trial.sequences[-1].end_s)
+                spans += [(len(rows), *span) for span in held]
+            rows.append(
+                {
+                    "participant": participant,
+                    "stimulus": stimuli.setdefault(trial, len(stimuli)),
+                    "response": response.answer,
+                    **conditions[index],
+                    "different": int(trial.different),
+                }
+            )
+    trials = pd.DataFrame(rows).drop(columns=["different"] * (not study.task.compares))
+    return Data(
+        trials.assign(study=study.name),
+        list(stimuli),
+        (*study.condition_columns, *["different"] * study.task.compares),
+        pd.DataFrame(spans, columns=["trial", "percept", "onset_s", "offset_s"]),
+        source=f"simulated {study.name}",
+        sha256=study.sha256,
+        simulated=True,
+    )
+
+
+def _sitting(
+    study: Study,
+    plain: list[Trial],
+    design: AdaptiveDesign | None,
+    listener: ModelListener,
+    rng: np.random.Generator,
+) -> Iterator[tuple[int, Trial, Response]]:
+    """Each trial's index into the conditions, the trial, and the response."""
+    earlier: list[str] = []
+    if study.adaptive and design:
+        answered: list[tuple[int, bool]] = []
+        while not study.adaptive.is_done(len(answered), design.belief(answered).sd):
+            index = design.choose(answered, rng)
+            response = listener.respond(plain[index], rng)
+            answered.append((index, response.answer == study.task.answers[-1]))
+            yield index, plain[index], response
+        return
+    for index, different in study.order(rng):
+        trial = (
+            study.conditions[index].trial(different, rng) if study.task.compares else plain[index]
+        )
+        response = listener.respond(trial, rng, earlier)
+        earlier += [response.answer] if response.answer else []
+        yield index, trial, response

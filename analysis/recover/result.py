@@ -1,0 +1,112 @@
+"""What a recovery study found."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ...data.ids import GROUP
+from ...data.io.results import Provenance
+from ...data.study import Study
+from ...model.observers import Observer
+from ..checks.findings import Finding, worst_first
+
+NAMES = ["sigma", "alpha"]
+# "Measured" means a typical 90% interval that reaches this factor to either side (ours).
+AIMS = {"sigma": 1.15, "alpha": 2.0}
+NOMINAL = 0.9
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RecoveryResult:
+    """`rows` is recovery.csv: each simulated value beside its estimate.
+
+    `population` is "prior" for the cohorts that test calibration, and "typical" for those that
+    measure precision. `main_cohort` is the typical one at the study's own size.
+    """
+
+    study: Study
+    observer: Observer
+    rows: pd.DataFrame
+    main_cohort: int
+    design: list[Finding]
+    provenance: Provenance
+
+    @cached_property
+    def coverage(self) -> pd.DataFrame:
+        return coverage(self.rows)
+
+    @cached_property
+    def precision(self) -> pd.DataFrame:
+        """By size: the typical interval's `factor` to either side, and the RMS error of the log."""
+        own = self.rows.query("population == 'typical' and parameter in @NAMES")
+        own = own.assign(
+            of=np.where(own.participant == GROUP, GROUP, "listener"),
+            factor=np.sqrt(own.upper / own.lower),
+            squared=np.log(own["median"] / own.value) ** 2,
+        )
+        sizes = own.groupby(["of", "parameter", "n_listeners", "n_trials"])
+        summary = sizes.agg(factor=("factor", "median"), rms_error=("squared", "mean"))
+        return summary.assign(rms_error=np.sqrt(summary.rms_error)).reset_index()
+
+    @property
+    def main(self) -> pd.DataFrame:
+        return self.rows[(self.rows.cohort == self.main_cohort) & (self.rows.participant != GROUP)]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        findings = [*self.design, *map(self._trials_needed, NAMES)]
+        failed = self.rows.cohort[~self.rows.converged].nunique()
+        if failed:
+            text = f"{failed} of {self.rows.cohort.nunique()} did not, and are marked in the table."
+            findings.append(Finding("convergence.some", "caution", "Not every fit converged", text))
+        shown = self.coverage[self.coverage.parameter.isin(NAMES)]
+        if len(shown):
+            text = "; ".join(
+                f"{r.parameter} {r.coverage:.0%} ± {r.se:.0%}" for r in shown.itertuples()
+            )
+            text = f"Of {shown.n_listeners.max()} listeners' 90% intervals, these held: {text}."
+            if any(abs(shown.coverage - NOMINAL) > 3 * shown.se):
+                findings.append(
+                    Finding(
+                        "result.miscalibrated", "caution", "The intervals are miscalibrated", text
+                    )
+                )
+            else:
+                findings.append(
+                    Finding(
+                        "result.calibrated", "ok", "The intervals are as sure as they say", text
+                    )
+                )
+        return worst_first(findings)
+
+    def _trials_needed(self, name: str) -> Finding:
+        size = self.main.iloc[0]
+        own = self.precision.query(
+            "of == 'listener' and parameter == @name and n_listeners == @size.n_listeners"
+        )
+        symbol, aim = {"sigma": "σ", "alpha": "α"}[name], AIMS[name]
+        factor = own.factor[own.n_trials == size.n_trials].item()
+        title = f"{size.n_trials} trials give a listener's {symbol} within a factor of {factor:.2f}"
+        slope, intercept = np.polyfit(np.log(own.n_trials), np.log(np.log(own.factor)), 1)
+        needed = np.exp((np.log(np.log(aim)) - intercept) / min(slope, -1e-2))
+        if any(each.code == "design.ridge" for each in self.design):
+            text = "That rests on the priors, and more trials of this design will not mend it."
+        elif needed > 4 * own.n_trials.max():
+            text = f"A factor of {aim:g} would take over {4 * own.n_trials.max():,} trials."
+        elif needed < own.n_trials.min():
+            text = f"Even {own.n_trials.min()} trials reach a factor of {aim:g}."
+        else:
+            text = f"A factor of {aim:g} would take about {float(f'{needed:.2g}'):,.0f} trials."
+        return Finding("result.trials", "ok", title, text)
+
+
+def coverage(rows: pd.DataFrame) -> pd.DataFrame:
+    """How often 90% intervals hold the truth. The error treats a cohort as one unit."""
+    own = rows.query("population == 'prior' and participant != @GROUP")
+    held = own.value.between(own.lower, own.upper).groupby([own.parameter, own.cohort])
+    by_cohort, n_listeners = held.mean().groupby("parameter"), own.groupby("parameter").size()
+    least_se = np.sqrt(NOMINAL * (1 - NOMINAL) / n_listeners)
+    frame = {"coverage": by_cohort.mean(), "se": np.fmax(by_cohort.sem(), least_se)}
+    return pd.DataFrame(frame).assign(n_listeners=n_listeners).reset_index()

@@ -1,0 +1,37 @@
+"""The built-in studies, which are ordinary study files."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from ...errors import InputError, suggestion
+from . import Study, parse_study, read_study
+
+_FOLDER = files("unbraid") / "experiments" / "studies"
+
+
+def builtin_names() -> list[str]:
+    return sorted(entry.name.removesuffix(".toml") for entry in _FOLDER.iterdir())
+
+
+def builtin_text(name: str) -> str:
+    """A built-in study as commented TOML."""
+    if name not in builtin_names():
+        raise InputError(
+            f"there is no built-in study '{name}'. {suggestion(name, builtin_names())}"
+        )
+    return (_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
+
+
+def load_study(study: Study | Path | str) -> Study:
+    """A built-in study by name, or a study file by path.
+
+    Examples
+    --------
+    >>> len(load_study("galloping").conditions)
+    45
+    """
+    if isinstance(study, Study):
+        return study
+    name, path = str(study), Path(study)
+    is_path = name not in builtin_names() and (path.suffix or path.name != name or path.exists())
+    return read_study(path) if is_path else parse_study(builtin_text(name))

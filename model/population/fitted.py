@@ -1,0 +1,84 @@
+"""A population with its posterior: all that forecasts and simulations need of a fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...stimuli.tones import Floats
+from ..observers import Observer, get_observer
+from ..tasks import parameters_of
+from .cohorts import Group
+from .formulas import parse_formula
+from .priors import prior_settings, with_priors
+from .structure import Population
+
+
+@dataclass(frozen=True, eq=False)
+class FittedGroup:
+    """`posterior` has the variables of the PyMC model, by (chain, draw, …)."""
+
+    observer: Observer
+    tasks: Sequence[str]
+    population: Population
+    posterior: xr.Dataset
+
+    def draws(self, name: str) -> Floats:
+        """A variable's draws, with the chains joined along the first axis."""
+        return np.concatenate(self.posterior[name].data)
+
+    def groups(self, n_draws: int) -> list[Group]:
+        """The group at evenly spaced draws."""
+        coefficients, sds, correlations = self._group_draws()
+        chosen = np.linspace(0, len(coefficients) - 1, n_draws).astype(int)
+        return [Group(self.population, coefficients[i], sds[i], correlations[i]) for i in chosen]
+
+    def median_group(self) -> Group:
+        """The median coefficients and SDs, with the mean correlations."""
+        coefficients, sds, correlations = self._group_draws()
+        medians = np.median(coefficients, axis=0), np.median(sds, axis=0)
+        return Group(self.population, *medians, correlations.mean(axis=0))
+
+    def typical_values(self) -> dict[str, float]:
+        """The median listener's parameters, in their own units."""
+        centres = iter(np.median(self.draws("coefficient"), axis=0))
+        return {
+            each.name: float(each.from_scale(next(centres))) if each.fixed is None else each.fixed
+            for each in self.population.parameters
+        }
+
+    def description(self) -> dict[str, Any]:
+        """All but the posterior, as plain values that `described` reads back."""
+        population = self.population
+        return {
+            "observer": self.observer.name,
+            "tasks": [str(task) for task in self.tasks],
+            "priors": prior_settings(population.parameters),
+            "formulas": [design.formula.text for design in population.designs.values()],
+            "shared_effects": list(population.shared_effects),
+            "correlated": population.correlated,
+            "listeners": population.listeners.to_dict("list"),
+        }
+
+    @classmethod
+    def described(cls, description: Mapping[str, Any], posterior: xr.Dataset) -> "FittedGroup":
+        observer, tasks = get_observer(description["observer"]), description["tasks"]
+        population = Population(
+            with_priors(parameters_of(observer, tasks), description["priors"]),
+            pd.DataFrame(description["listeners"]),
+            [*map(parse_formula, description["formulas"])],
+            description["shared_effects"],
+            description["correlated"],
+        )
+        return cls(observer, tasks, population, posterior)
+
+    def _group_draws(self) -> tuple[Floats, Floats, Floats]:
+        coefficients, n = self.draws("coefficient"), len(self.population.deviations)
+        sds = self.draws("group_sd") if n else np.empty((len(coefficients), 0))
+        independent = np.broadcast_to(np.eye(n), (len(coefficients), n, n))
+        return coefficients, sds, (
+            self.draws("correlation") if self.population.correlated else independent
+        )  # fmt: skip

@@ -1,0 +1,111 @@
+"""The fitted group in a saved fit, of this format or an earlier one."""
+
+import json
+import logging
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from ...errors import InputError, located
+from ..observers import Observer, get_observer
+from .fitted import FittedGroup
+
+log = logging.getLogger(__name__)
+
+FIT_FORMAT = 2
+TRACE, RECORD = "posterior.nc", "fit.json"
+
+
+class HasGroup(Protocol):
+    @property
+    def group(self) -> FittedGroup: ...
+
+    @property
+    def converged(self) -> bool: ...
+
+
+# A fit, or the folder that it was saved in.
+type Fitted = HasGroup | Path | str
+
+
+def fitted_group(fit: Fitted, observer: str | Observer | None = None) -> FittedGroup:
+    """A fit's group, to simulate or predict from. Another `observer` than its own is refused."""
+    if isinstance(fit, Path | str):
+        group, trace, _ = read_fit(fit)
+        converged = bool(trace.attrs["converged"])
+    else:
+        group, converged = fit.group, fit.converged
+    if observer is not None and get_observer(observer).name != group.observer.name:
+        raise InputError(f"the fit is of the {group.observer.name} observer. Leave out --observer.")
+    if not converged:
+        log.warning("Do not rely on this: the fit has not converged.")
+    return group
+
+
+def read_fit(folder: Path | str) -> tuple[FittedGroup, xr.DataTree, dict[str, Any]]:
+    """The group, the trace and the record. A record of format 1 has only `format` and `group`."""
+    folder = Path(folder)
+    if not (folder / TRACE).is_file():
+        raise InputError(f"{folder} has no {TRACE}. Give a folder that `unbraid fit` wrote.")
+    with located(folder):
+        try:
+            with xr.open_datatree(folder / TRACE, engine="h5netcdf") as stored:
+                trace = stored.load()
+            if trace.attrs.get("fit_format", 1) > FIT_FORMAT:
+                raise InputError("it is from a newer unbraid. Upgrade to read it.")
+            if "fit_format" in trace.attrs:
+                record = json.loads((folder / RECORD).read_bytes())
+                if record["provenance"] != json.loads(trace.attrs["provenance"]):
+                    raise InputError(f"{RECORD} and {TRACE} are from different fits.")
+                group = FittedGroup.described(record["group"], trace["posterior"].to_dataset())
+            else:
+                group = _from_format_1(trace)
+                record = {"format": 1, "provenance": json.loads(trace.attrs["provenance"])}
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError):
+            raise InputError(f"{TRACE} or {RECORD} is missing or damaged. Fit again.") from None
+    return group, trace, record
+
+
+def _from_format_1(trace: xr.DataTree) -> FittedGroup:
+    """Format 1 had default priors, independent listeners, and at most one column of groups."""
+    settings = json.loads(trace.attrs["provenance"])["settings"]
+    posterior, cells = trace["posterior"].to_dataset(), trace["constant_data"].to_dataset()
+    names, by = posterior.participant.data.tolist(), settings["by"]
+    listeners = pd.DataFrame({"participant": names})
+    if by:
+        groups = dict(zip(cells.listener.data.tolist(), cells[by].data.tolist(), strict=True))
+        listeners[by] = [groups[name] for name in names]
+        listeners["participant"] = [name.removesuffix(f" ({groups[name]})") for name in names]
+    description = {
+        "observer": settings["observer"],
+        "tasks": np.unique(cells.task.data).tolist(),
+        "priors": {},
+        "formulas": [f"{name} ~ C(`{by}`)" for name in ("sigma", "alpha") if by],
+        "shared_effects": [],
+        "correlated": False,
+        "listeners": listeners,
+    }
+    group = FittedGroup.described(description, posterior)
+    population, own = group.population, posterior["scaled"]
+
+    has_group = "group_centre" in posterior
+    coefficients = [(posterior["group_centre"] if has_group else own.mean("participant")).data]
+    sds = [posterior["group_sd"].data] if has_group else []
+    for name, design in population.designs.items():
+        shifts = posterior["level_shift"].sel(shifted=name, level=listeners[by].tolist()).data
+        coefficients.append(shifts @ np.linalg.pinv(design.contrasts).T)
+        if "change_sd" in posterior:
+            sd = posterior["change_sd"].sel(shifted=[name]).data
+            sds.append(sd.repeat(len(design.terms), axis=-1))
+    migrated = posterior.drop_vars("group_sd", errors="ignore").assign(
+        unconstrained=own,
+        coefficient=(("chain", "draw", "contrast"), np.concatenate(coefficients, axis=-1)),
+    )
+    if sds:
+        migrated["group_sd"] = ("chain", "draw", "varying"), np.concatenate(sds, axis=-1)
+    return FittedGroup(group.observer, group.tasks, population, migrated)

@@ -1,0 +1,35 @@
+"""Response rules, by task: the last of the model's three steps."""
+
+from collections.abc import Collection
+
+from ...errors import InputError
+from ..observers import Observer
+from ..parameters import Parameter
+from .adjust import Adjust
+from .base import ResponseRule
+from .held_keys import HeldKeys
+from .order import Order
+from .stream_report import StreamReport
+
+# Parameters are listed, and so drawn for simulated listeners, in this order.
+RULES: dict[str, ResponseRule] = {
+    rule.task: rule for rule in (StreamReport(), HeldKeys(), Order(), Adjust())
+}
+
+
+def get_rule(task: str) -> ResponseRule:
+    if task not in RULES:
+        raise InputError(
+            f"the task '{task}' has no response rule. In Python, give one to unbraid.register."
+        )
+    return RULES[task]
+
+
+def parameters_of(observer: Observer, tasks: Collection[str]) -> tuple[Parameter, ...]:
+    """All that the observer's answers to `tasks` depend on, with those of its table first."""
+    rules = [*map(get_rule, tasks)]
+    added = [each for rule in RULES.values() if rule in rules for each in rule.parameters(observer)]
+    by_name: dict[str, Parameter] = {}
+    for parameter in (*observer.table_parameters, *added):
+        by_name.setdefault(parameter.name, parameter)
+    return tuple(by_name.values())

@@ -1,0 +1,148 @@
+"""What every response rule provides: the step from the clustering's answers to a task's data."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ...stimuli.tasks import Task
+from ...stimuli.tones import Floats
+from ...stimuli.trials import Trial
+from ..observers.base import Observer, Values
+from ..parameters import Parameter
+from ..questions import Question
+from ..readings import Readings
+from .distributions import Distribution
+
+# Leaves an array as it is for NumPy, or makes it an input of the PyMC model.
+type AsData = Callable[[Any], Any]
+
+
+class Listener(Protocol):
+    """What a rule needs of a simulated listener."""
+
+    @property
+    def observer(self) -> Observer: ...
+
+    @property
+    def values(self) -> Values: ...
+
+    @property
+    def memory(self) -> dict[object, Any]:
+        """Results worth keeping, under any key that a rule chooses."""
+
+    def p_yes(self, question: Question) -> float: ...
+
+    def p_yes_along(self, questions: Sequence[Question]) -> Floats: ...
+
+
+class Response(NamedTuple):
+    """A simulated trial: one answer, or a report that changes to `states[i]` at `times_s[i]`."""
+
+    answer: str | None = None
+    times_s: tuple[float, ...] = ()
+    states: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """Trials in the order heard, as in `Data`, with `listener` and `condition` numbered.
+
+    `phases` is None for trials that are to be forecast, and have no reports.
+    """
+
+    frame: pd.DataFrame
+    stimuli: Sequence[Trial]
+    phases: pd.DataFrame | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class TaskLikelihood(ABC):
+    """One task's data, in cells that are independent given the listeners' parameters.
+
+    `cells` has `listener`, `condition` and `n_trials`, and `observed` has a row for each cell.
+    """
+
+    task: Task
+    cells: pd.DataFrame
+    observed: NDArray[Any]
+
+    @abstractmethod
+    def distribution(self, p_yes: Any, values: Values, data: AsData) -> Distribution:
+        """The cells' distribution, from `p_yes` by reading and `values` by listener."""
+
+    @property
+    @abstractmethod
+    def shares(self) -> pd.DataFrame:
+        """What figures and checks show: `n_yes` of `n_trials`, by `listener` and `condition`.
+
+        A report that runs in time has a row for each `time_s` too.
+        """
+
+    @abstractmethod
+    def replicate(
+        self, draws: Sequence[Distribution], rng: np.random.Generator
+    ) -> tuple[Floats, Floats]:
+        """The expected and a simulated `n_yes`, by (draw, row of `shares`)."""
+
+    def without(self, left_out: NDArray[np.bool_]) -> Self:
+        """The same cells, with no data in those that are `left_out`."""
+        cells = self.cells.assign(n_trials=self.cells.n_trials * ~left_out)
+        return replace(self, cells=cells, observed=(self.observed.T * ~left_out).T)
+
+
+class ResponseRule(ABC):
+    """How a listener does a task. One definition serves both simulating and fitting.
+
+    For a task that ends in one choice, `ChoiceRule` is the shorter way.
+
+    Attributes
+    ----------
+    task
+        The task that it is for.
+    columns
+        Further columns of the trials that `likelihood` reads, which a saved fit keeps.
+    is_fitted
+        False for a task that can only be simulated. A fit leaves its trials out, with a count.
+    """
+
+    task: ClassVar[Task]
+    columns: ClassVar[tuple[str, ...]] = ()
+    is_fitted: ClassVar[bool] = True
+
+    @abstractmethod
+    def parameters(self, observer: Observer) -> tuple[Parameter, ...]:
+        """Those that the rule adds to the observer's own."""
+
+    def methods(self, observer: Observer) -> str:
+        """The rule in a sentence or two, for a report's methods paragraph."""
+        return f"The {self.task} task had a response rule of the authors' own."
+
+    @abstractmethod
+    def stimulus_key(self, trial: Trial, observer: Observer) -> Hashable:
+        """Equal for trials that the observer cannot tell apart."""
+
+    @abstractmethod
+    def simulate(
+        self, listener: Listener, trial: Trial, rng: np.random.Generator, earlier: Sequence[str]
+    ) -> Response:
+        """One trial, after the `earlier` answers to the sitting's main trials."""
+
+    @abstractmethod
+    def likelihood(self, trials: Trials, observer: Observer, readings: Readings) -> TaskLikelihood:
+        """Arrange this task's trials for fitting, and register the readings that they need."""
+
+
+def with_lapses(p_second: Any, values: Values) -> Any:
+    """The probability of the second of two answers, when a lapse is an even guess."""
+    return values["lapse"] / 2 + (1 - values["lapse"]) * p_second
+
+
+def by_cell(values: Values, cells: pd.DataFrame, data: AsData) -> Values:
+    """Each cell's listener's values."""
+    listener = data(cells.listener.to_numpy())
+    return {name: each[listener] for name, each in values.items()}

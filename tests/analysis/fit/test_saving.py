@@ -1,0 +1,87 @@
+"""Fits that are saved, loaded and asked about new stimuli."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from listeners import counts
+
+import unbraid as ub
+from unbraid.model.listener import ModelListener
+from unbraid.model.observers import GAUSSIAN
+from unbraid.stimuli.paradigms import Galloping
+
+SIGMAS = dict(zip(["007", "b", "c", "d", "e", "f", "g", "NA1"], range(30, 110, 10), strict=True))
+NEW = pd.DataFrame({"pattern": "ABA_", "df_st": [3.5, 9], "soa_s": 0.12, "n_cycles": 4})
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    who = pd.DataFrame({"participant": [*SIGMAS], "sigma": [*SIGMAS.values()], "alpha": 0.05})
+    table = counts(who.assign(surname="Private"), np.random.default_rng(0), n_trials=100)
+    result = ub.fit(table.drop(columns="surname").assign(note="Private"))
+    result.save(folder := tmp_path_factory.mktemp("fit"))
+    return result, folder
+
+
+def test_a_loaded_fit_is_the_fit_that_was_saved(saved, tmp_path):
+    result, folder = saved
+    loaded = ub.load(folder)
+    for name in "parameters", "correlations", "predictions":
+        pd.testing.assert_frame_equal(
+            getattr(loaded, name), getattr(result, name), check_dtype=False
+        )
+    assert (loaded.findings, loaded.convergence) == (result.findings, result.convergence)
+    pd.testing.assert_frame_equal(loaded.predict(NEW), result.predict(NEW))
+    loaded.save(tmp_path)
+    assert (tmp_path / "parameters.csv").read_bytes() == (folder / "parameters.csv").read_bytes()
+    assert not any(b"Private" in path.read_bytes() for path in folder.rglob("*.*"))
+
+
+def test_a_forecast_is_what_the_true_listeners_would_say(saved):
+    forecast = saved[0].predict(NEW)
+    truth = [
+        ModelListener(GAUSSIAN, {"sigma": SIGMAS[row.participant], "alpha": 0.05, "lapse": 0.03})
+        .p_answer(Galloping(df_st=row.df_st, soa_s=0.12, n_cycles=4).trial())
+        for row in forecast.itertuples()
+    ]  # fmt: skip
+    assert len(forecast) == 16
+    np.testing.assert_allclose(forecast.predicted, truth, atol=0.08)
+    assert pd.Series(truth).between(forecast.lower, forecast.upper).mean() >= 0.75
+
+    new = saved[0].predict(NEW, new_listeners=True)
+    np.testing.assert_allclose(new.predicted, np.reshape(truth, (8, 2)).mean(axis=0), atol=0.06)
+    assert (new.upper - new.lower).min() > (forecast.upper - forecast.lower).max()
+
+
+def test_predict_takes_a_fits_median_listener(saved):
+    tones = Galloping(df_st=12, soa_s=0.1, n_cycles=3).as_pattern().tones()
+    settings = ub.predict(tones, from_fit=saved[1]).provenance.settings
+    assert settings["sigma"] == pytest.approx(saved[0].parameters["median"][0], rel=1e-3)
+
+
+def test_a_damaged_or_newer_fit_is_refused(saved, tmp_path):
+    with pytest.raises(ub.InputError, match=r"has no posterior\.nc"):
+        ub.load(tmp_path)
+    copy = shutil.copytree(saved[1], tmp_path / "copy")
+    record = json.loads((copy / "fit.json").read_bytes())
+    record["provenance"]["seed"] = 9
+    (copy / "fit.json").write_text(json.dumps(record))
+    with pytest.raises(ub.InputError, match="from different fits"):
+        ub.load(copy)
+    (copy / "posterior.nc").write_bytes((copy / "posterior.nc").read_bytes()[:5000])
+    with pytest.raises(ub.InputError, match="damaged"):
+        ub.load(copy)
+
+
+def test_a_fit_of_format_1_loads_and_forecasts_its_own_predictions(stored):
+    old = ub.load(folder := stored("fit"))
+    assert old.converged and old.simulated and len(old.findings) == 5
+    pd.testing.assert_frame_equal(old.parameters, pd.read_csv(folder / "parameters.csv"))
+    then = pd.read_csv(folder / "predictions.csv")
+    stimulus = [name for name in ("pattern", "df_st", "soa_s", "n_cycles") if name in then]
+    both = old.predict(then[stimulus].drop_duplicates()).merge(then, on=["participant", *stimulus])
+    assert len(both) == len(then)
+    np.testing.assert_allclose(both.predicted_x, both.predicted_y, atol=0.015)

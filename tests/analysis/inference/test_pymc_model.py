@@ -1,0 +1,100 @@
+"""What is sampled is the PyMC model, and PyMC's own tools see the fitted listeners in it."""
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+import pytest
+from listeners import counts
+from scipy.stats import binom, multivariate_normal
+
+import unbraid as ub
+from unbraid.analysis.inference import whitening
+from unbraid.analysis.inference.accelerator import Accelerator
+from unbraid.analysis.inference.pymc_model import starting_point
+
+SIGMAS = [15, 30, 45, 60, 90, 120, 150, 220]
+
+
+@pytest.fixture(scope="module")
+def result():
+    who = pd.DataFrame({"participant": list("abcdefgh"), "sigma": SIGMAS, "alpha": 0.05})
+    return ub.fit(counts(who, np.random.default_rng(0)))
+
+
+def random_point(model, rng):
+    start = starting_point(model)
+    return {name: value + rng.normal(0, 0.3, value.shape) for name, value in start.items()}
+
+
+def test_the_accelerator_gives_pymcs_own_log_density_and_gradient(result):
+    model, point = result.model, random_point(result.model, np.random.default_rng(0))
+    flat = np.concatenate([point[each.name].ravel() for each in model.value_vars])
+    log_density = Accelerator(model, starting_point(model)).log_density()
+    logp, gradient = log_density(flat)
+    assert logp == pytest.approx(model.compile_logp(mode="FAST_COMPILE")(point), rel=1e-9)
+    steps = 1e-6 * np.eye(len(flat))
+    numerical = [(log_density(flat + h)[0] - log_density(flat - h)[0]) / 2e-6 for h in steps]
+    np.testing.assert_allclose(gradient, numerical, rtol=1e-4, atol=1e-4)
+
+
+def test_the_model_is_a_normal_group_with_binomial_answers(result):
+    model, point = result.model, random_point(result.model, np.random.default_rng(1))
+    names = "unconstrained", "deviation", "group_sd", "correlation"
+    outputs = [
+        *model.replace_rvs_by_values([model[name] for name in names]),
+        model.logp(model.observed_RVs),
+        model.logp([model["deviation"]], jacobian=False),
+    ]
+    evaluate = model.compile_fn(outputs, mode="FAST_COMPILE", on_unused_input="ignore")
+    listeners, deviations, sd, correlation, of_answers, of_deviations = evaluate(point)
+    [cells], [part] = result.likelihood.at(listeners), result.likelihood.parts
+    assert of_answers == pytest.approx(binom.logpmf(part.observed, cells.n, cells.p).sum())
+    group = multivariate_normal(cov=correlation * np.outer(sd, sd))
+    assert of_deviations == pytest.approx(group.logpdf(deviations).sum())
+
+
+def test_the_samplers_coordinates_have_the_right_jacobian():
+    rng = np.random.default_rng(0)
+    roots = rng.normal(size=(2, 3, 3))
+    precision, information = roots @ roots.mT
+    pull = rng.normal(size=(1, 3))
+
+    def mapped(scores):
+        return whitening.deviations_from(scores[None], precision, information[None], pull)
+
+    mean, [log_jacobian], _ = mapped(np.zeros(3))
+    slopes = np.concatenate([mapped(each)[0] - mean for each in np.eye(3)])
+    assert log_jacobian == pytest.approx(np.linalg.slogdet(slopes)[1])
+    np.testing.assert_allclose(mean[0], np.linalg.solve(precision + information, pull[0]))
+
+
+def test_posterior_predictions_keep_the_fitted_listeners(result, tmp_path):
+    result.save(tmp_path)
+    cells, observed = result.likelihood.cells, result.likelihood.parts[0].observed
+    for each in result, ub.load(tmp_path):
+        drawn = pm.sample_posterior_predictive(
+            each.trace.isel(draw=slice(0, 50)),
+            model=each.model,
+            random_seed=0,
+            progressbar=False,
+            compile_kwargs={"mode": "FAST_COMPILE"},
+        )
+        expected = drawn["posterior_predictive"]["n_yes"].mean(["chain", "draw"]).data
+        shares = pd.DataFrame({"observed": observed, "expected": expected}) / 30
+        shares = shares.groupby(cells.listener).mean()
+        assert np.ptp(shares.observed) > 0.5
+        np.testing.assert_allclose(shares.expected, shares.observed, atol=0.05)
+
+
+def test_a_term_added_to_the_model_is_sampled(result, tmp_path):
+    result.save(tmp_path)
+    own = ub.load(tmp_path)
+    before = np.log(own.draws("sigma_group"))
+    with own.model as model:
+        pm.Potential("tilt", -(((model["coefficient"][0] - 4.6) / 0.25) ** 2) / 2)
+    changed = own.resample(draws=600)
+    # Weighting the earlier draws by the same term is an independent route to the new mean.
+    expected = np.average(before, weights=np.exp(-(((before - 4.6) / 0.25) ** 2) / 2))
+    assert expected - before.mean() > 0.1
+    assert np.log(changed.draws("sigma_group")).mean() == pytest.approx(expected, abs=0.04)
+    assert changed.settings["added_to_model"] == ["tilt"]
