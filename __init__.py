@@ -40,6 +40,10 @@ _HOMES = {
     "replicate": "analysis.replicate",
     "demo": "analysis.demo",
     # Sound scenes
+    "separate": "analysis.scenes.separate",
+    "scenes": "analysis.scenes.scene_set",
+    "score": "analysis.scenes.score",
+    "Sound": "stimuli.synthesis",
     # Extending
     "register": "extending",
     "Observer": "model.observers",

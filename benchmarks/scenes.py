@@ -12,8 +12,8 @@ import pyroomacoustics
 from measure import NEXT_PART, markdown
 from scenes_material import CONDITIONS, scenes
 
+from unbraid.analysis.scenes.methods import streams_of
 from unbraid.analysis.scenes.metrics import match
-from unbraid.analysis.scenes.score import streams_of
 from unbraid.model.scene.spectra import Transform
 from unbraid.stimuli.synthesis import Sound
 

@@ -4,6 +4,8 @@ The split was fixed before any setting was chosen. Events alternate in alphabeti
 held-out backgrounds are the paper's three: noise, a vehicle and a restaurant.
 """
 
+import itertools
+
 import numpy as np
 from measure import SHARED
 from scipy import signal
@@ -11,7 +13,8 @@ from scipy import signal
 from unbraid.data.sounds import read_sound
 from unbraid.data.sounds.sofa import read_sofa
 from unbraid.stimuli.scenes.design import casts
-from unbraid.stimuli.scenes.mixing import Layout, stage
+from unbraid.stimuli.scenes.mixing import Layout, Scene, stage
+from unbraid.stimuli.scenes.space import diffuse, point, reverberant
 from unbraid.stimuli.scenes.synthetic import synthetic_backgrounds
 from unbraid.stimuli.synthesis import Sound
 
@@ -29,6 +32,10 @@ CONDITIONS = {
     "Point": (1, {"field": "point"}),
     "Two events": (2, {}),
 }
+# Two sources that sound throughout: the reverberation time, and their SNR over a background.
+AT_ONCE = {"Dry": (0, None), "Reverberant": (0.5, None), "Over a background": (0, 5)}
+AT_ONCE_S = 3
+AT_ONCE_AZIMUTHS_DEG = (-30, 30), (45, -45), (-60, 0), (0, 60), (60, -30)
 
 
 def recording(kind, name):
@@ -73,3 +80,24 @@ def scenes(half, n_events, layout, snrs_db=SNRS_DB, seed=0):
         )
         for snr_db in snrs_db:
             yield cast, snr_db, staging.at_snr(snr_db)
+
+
+def at_once(half, rt60_s, snr_db, seed=0):
+    """Yield (names, scene) for every pair of events, looped, equally loud and 60° or more apart."""
+    rng = np.random.default_rng(seed)
+    head = read_sofa(AUDIO / "hrtf" / "MIT_KEMAR_normal_pinna.sofa")
+    n_frames = AT_ONCE_S * 44_100
+    behind = [each for name, each in backgrounds(half, rng).items() if "/" not in name]
+    for at, names in enumerate(itertools.combinations(EVENTS[half], 2)):
+        parts = []
+        for name, azimuth_deg in zip(names, AT_ONCE_AZIMUTHS_DEG[at % 5], strict=True):
+            mono = np.resize(recording("events", name).samples[:, 0], n_frames)
+            if rt60_s:
+                parts.append(reverberant(mono, head, azimuth_deg, rt60_s, rng))
+            else:
+                parts.append(point(mono, head, azimuth_deg))
+        if snr_db is not None:
+            parts.append(diffuse(behind[at % len(behind)].samples[:, 0], n_frames, head, rng))
+        sizes = 0.02, 0.02, 0.02 * 10 ** (-(snr_db or 0) / 20)
+        scaled = (size * part / part.std() for size, part in zip(sizes, parts, strict=False))
+        yield names, Scene(tuple(Sound(part.astype(np.float32), 44_100) for part in scaled))

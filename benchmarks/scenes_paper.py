@@ -10,8 +10,8 @@ from measure import markdown
 from scenes_material import scenes
 
 from unbraid.analysis.plots.style import save
+from unbraid.analysis.scenes.methods import score_scene
 from unbraid.analysis.scenes.plots import scores_figure
-from unbraid.analysis.scenes.score import score_scene
 from unbraid.stimuli.scenes.design import PAPER_SNRS_DB
 
 IMAGES = Path(__file__).parents[1] / "docs/images"

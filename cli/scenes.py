@@ -30,12 +30,13 @@ def separate(
     seed: options.Seed = 0,
 ) -> None:
     """Split a mono or stereo sound into streams."""
-    from ..analysis.scenes.separate import separate_file
-    from ..model.scene.attention import parse_focus
+    from ..analysis.scenes.separate import separate
+    from ..data.io.results import check_folder
 
-    focus = None if attend is None else parse_focus(attend)
-    table = separate_file(sound, out, streams, method, focus, seed, features)
-    print(table.to_string(index=False, na_rep=""), end="\n\n")
+    check_folder(out, "separate", [sound])
+    result = separate(sound, streams=streams, method=method, attend=attend, seed=seed)
+    result.save(out, features)
+    print(result, end="\n\n")
     print(f"See {out / 'cochleagrams.png'}.")
 
 
@@ -69,18 +70,25 @@ def scenes(
     seed: options.Seed = 0,
 ) -> None:
     """Mix binaural scenes from two folders of recordings."""
-    from ..analysis.scenes.scene_set import write_scenes
+    from ..analysis.scenes.scene_set import scenes
     from ..stimuli.scenes.design import PAPER_SNRS_DB
-    from ..stimuli.scenes.mixing import Layout
 
-    layout = Layout.checked(
-        {"field": field, "lead_in_s": lead_in, "rt60_s": rt60, "sample_rate_hz": rate}
+    result = scenes(
+        events,
+        backgrounds,
+        n_events=n_events or (1, 2),
+        snr_db=snr or PAPER_SNRS_DB,
+        field=field,
+        sofa=sofa,
+        rt60_s=rt60,
+        lead_in_s=lead_in,
+        sample_rate_hz=rate,
+        synthetic=synthetic,
+        all_pairs=all_pairs,
+        seed=seed,
     )
-    design = n_events or (1, 2), snr or PAPER_SNRS_DB
-    manifest = write_scenes(
-        events, backgrounds, out, layout, *design, sofa, synthetic, all_pairs, seed
-    )
-    print(f"{len(manifest)} scenes are listed in {out / 'manifest.csv'}.")
+    result.save(out)
+    print(f"{len(result)} scenes are listed in {out / 'manifest.csv'}.")
 
 
 @app.command()
@@ -97,15 +105,12 @@ def score(
     seed: options.Seed = 0,
 ) -> None:
     """Separate and score a scene set, and write a report."""
-    from ..analysis.scenes.report import chosen_scenes, write_scores
     from ..analysis.scenes.score import score
     from ..data.io.results import check_folder
-    from ..data.sounds.scene_sets import read_scene_set
     from ..model.scene.separation import METHODS
 
-    check_folder(out, "score")
-    scene_set = read_scene_set(scenes)
-    chosen = chosen_scenes(scene_set, listen or [])
-    write_scores(scores := score(scene_set, method or METHODS, seed, scheduler), out, chosen)
-    print(scores.summary().to_string(index=False, float_format="%.2f", na_rep=""), end="\n\n")
+    check_folder(out, "score", [scenes])
+    result = score(scenes, method or METHODS, seed, scheduler, listen=listen or ())
+    result.save(out)
+    print(result, end="\n\n")
     print(f"The report is {out / 'report.html'}.")

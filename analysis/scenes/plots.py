@@ -1,6 +1,6 @@
 """Cochleagrams, feature maps, and scores against SNR."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,21 +9,37 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 
+from ...errors import InputError, suggestion
 from ...model.scene.features import FeatureMaps
 from ...model.scene.gammatone import SILENCE_DB, Filterbank, cochleagram, erb_rate
 from ...model.scene.spectra import Reals
 from ...stimuli.synthesis import Sound
 from ...stimuli.tones import Floats
-from ..plots.style import GREY, colour, literal, panels
+from ..plots.style import GREY, colour, literal, new_axes, panels
 
 RANGE_DB = 60.0
 MAX_COLUMNS = 1500
+LEVEL_LABEL = "dB re full scale"
 TICKS_HZ = np.array([100, 500, 2000, 8000])
 METHOD_STYLES = {
     "default": ("Default method", colour(0), "-"),
     "paper": ("The paper's method", colour(1), "-"),
     "mixture": ("Unseparated mixture", GREY, "--"),
     "ideal": ("Ideal mask", "black", ":"),
+}
+# Each feature map's title and colours.
+FEATURES = {
+    "cochleagram_db": ("Cochleagram (dB)", "magma"),
+    "attenuated_db": ("After attentional attenuation (dB)", "magma"),
+    "narrow_shape": ("Narrow spectral shape, less the broad", "viridis"),
+    "broad_shape": ("Broad spectral shape", "viridis"),
+    "shape_mask": ("Shape mask", "Greys_r"),
+    "onset_db": ("From onset to offset (dB)", "viridis"),
+    "itd_s": ("Interaural time difference (ms; right is positive)", "coolwarm"),
+}
+MEASURES = {
+    "si_sdr_improvement_db": "SI-SDR improvement (dB)",
+    "correlation": "Best-match correlation",
 }
 # The values that the text of Daley et al. (2021) gives for its figures 4 and 6: SNR to r.
 PUBLISHED = {
@@ -44,10 +60,36 @@ class Picture:
 
     @classmethod
     def of(cls, sound: Sound) -> "Picture":
-        ears = [10 ** (cochleagram(sound, ear) / 10) for ear in range(sound.samples.shape[1])]
-        starts = np.arange(0, len(ears[0]), -(-len(ears[0]) // MAX_COLUMNS))
-        level_db = 10 * np.log10(np.maximum.reduceat(np.mean(ears, axis=0), starts))
-        return cls(level_db, Filterbank(sound.sample_rate_hz).centres_hz, sound.duration_s)
+        return cls.of_blocks([sound.samples], sound.sample_rate_hz)
+
+    @classmethod
+    def of_blocks(cls, blocks: Iterable[Reals], sample_rate_hz: int) -> "Picture":
+        """From consecutive parts of a sound, so that it need not all be in memory."""
+        powers, n_samples = [], 0
+        for samples in blocks:
+            part, n_samples = Sound(samples, sample_rate_hz), n_samples + len(samples)
+            ears = [10 ** (cochleagram(part, ear) / 10) for ear in range(samples.shape[1])]
+            powers.append(np.mean(ears, axis=0))
+        power = np.concatenate(powers)
+        starts = np.arange(0, len(power), -(-len(power) // MAX_COLUMNS))
+        level_db = 10 * np.log10(np.maximum.reduceat(power, starts))
+        return cls(level_db, Filterbank(sample_rate_hz).centres_hz, n_samples / sample_rate_hz)
+
+    @property
+    def top_db(self) -> float:
+        """The top of a colour scale that suits it. Silence stays black."""
+        return max(float(self.level_db.max()), SILENCE_DB + RANGE_DB)
+
+    def draw(self, axes: Axes, top_db: float) -> AxesImage:
+        image = _draw(axes, self.level_db, self.centres_hz, self.duration_s, "magma")
+        image.set_clim(top_db - RANGE_DB, top_db)
+        return image
+
+    def plot(self, title: str, ax: Axes | None, scale_of: "Picture | None" = None) -> Axes:
+        ax = ax or new_axes()
+        ax.figure.colorbar(self.draw(ax, (scale_of or self).top_db), ax=ax, label=LEVEL_LABEL)
+        ax.set(title=literal(title), xlabel="Time (s)", ylabel="Frequency (Hz)")
+        return ax
 
 
 def cochleagrams_figure(columns: Sequence[Mapping[str, Picture]]) -> Figure:
@@ -55,67 +97,69 @@ def cochleagrams_figure(columns: Sequence[Mapping[str, Picture]]) -> Figure:
     n_rows = max(map(len, columns))
     figure = Figure(figsize=(max(9, 3.1 * len(columns)), 1.7 * n_rows + 0.6), layout="constrained")
     grid = figure.add_gridspec(2 * n_rows, len(columns))
-    peak_db = max(float(each.level_db.max()) for column in columns for each in column.values())
-    top_db = max(peak_db, SILENCE_DB + RANGE_DB)
+    top_db = max(each.top_db for column in columns for each in column.values())
     for across, column in enumerate(columns):
         for down, (title, picture) in enumerate(column.items()):
             row = 2 * down + n_rows - len(column)
             axes = figure.add_subplot(grid[row : row + 2, across])
-            image = _draw(axes, picture.level_db, picture.centres_hz, picture.duration_s, "magma")
-            image.set_clim(top_db - RANGE_DB, top_db)
+            image = picture.draw(axes, top_db)
             axes.set_title(literal(title), fontsize=9)
             axes.tick_params(labelleft=across == 0)
-    figure.colorbar(
-        image, ax=figure.axes, label="dB re full scale", shrink=0.8, aspect=30, pad=0.02
-    )
+    figure.colorbar(image, ax=figure.axes, label=LEVEL_LABEL, shrink=0.8, aspect=30, pad=0.02)
     figure.supxlabel("Time (s)", fontsize=10)
     figure.supylabel("Frequency (Hz)", fontsize=10)
     return figure
+
+
+def plot_feature(maps: FeatureMaps, name: str, ax: Axes | None = None) -> Axes:
+    if name not in FEATURES:
+        raise InputError(f"there is no feature map '{name}'. {suggestion(name, FEATURES)}")
+    ax, (title, colours) = ax or new_axes(), FEATURES[name]
+    values = getattr(maps, name)[:: -(-len(maps.time_s) // MAX_COLUMNS)].astype(np.float32)
+    is_itd = name == "itd_s"
+    image = _draw(ax, values * (1000 if is_itd else 1), maps.centres_hz, maps.time_s[-1], colours)
+    if is_itd:
+        image.set_clim(-1, 1)
+    ax.set_title(title, fontsize=10)
+    ax.set(xlabel="Time (s)", ylabel="Frequency (Hz)")
+    ax.figure.colorbar(image, ax=ax, pad=0.02)
+    return ax
 
 
 def features_figure(maps: FeatureMaps) -> Figure:
-    shown = {
-        "Cochleagram (dB)": (maps.cochleagram_db, "magma"),
-        "After attentional attenuation (dB)": (maps.attenuated_db, "magma"),
-        "Narrow spectral shape, less the broad": (maps.narrow_shape, "viridis"),
-        "Broad spectral shape": (maps.broad_shape, "viridis"),
-        "Shape mask": (maps.shape_mask.astype(np.float32), "Greys_r"),
-        "From onset to offset (dB)": (maps.onset_db, "viridis"),
-        "Interaural time difference (ms; right is positive)": (maps.itd_s * 1000, "coolwarm"),
-    }
-    figure, grid = panels(len(shown), 2, (5.5, 2.1))
-    step = -(-len(maps.time_s) // MAX_COLUMNS)
-    for axes, (title, (values, colours)) in zip(grid, shown.items(), strict=True):
-        image = _draw(axes, values[::step], maps.centres_hz, maps.time_s[-1], colours)
-        if colours == "coolwarm":
-            image.set_clim(-1, 1)
-        axes.set_title(title, fontsize=10)
-        figure.colorbar(image, ax=axes, pad=0.02)
+    figure, grid = panels(len(FEATURES), 2, (5.5, 2.1))
+    for axes, name in zip(grid, FEATURES, strict=True):
+        plot_feature(maps, name, axes).set(xlabel="", ylabel="")
     figure.supxlabel("Time (s)", fontsize=10)
     figure.supylabel("Frequency (Hz)", fontsize=10)
     return figure
 
 
+def plot_scores(scores: pd.DataFrame, role: str, column: str, ax: Axes) -> Axes:
+    """One role's mean and standard error at each SNR. `scores` are those of one design."""
+    for method, rows in scores[scores["role"] == role].groupby("method", sort=False):
+        label, shade, line = METHOD_STYLES[method]
+        values = rows.groupby("snr_db")[column].agg(["mean", "sem"])
+        ax.errorbar(
+            values.index, *values.to_numpy().T, color=shade, ls=line, marker=".", label=label
+        )
+    if column == "correlation":
+        published = PUBLISHED[scores["role"].nunique() - 1, role.partition("-")[0]]
+        points = list(published), list(published.values())
+        ax.scatter(*points, marker="D", c="none", ec=colour(1), label="Daley et al. (2021)")
+        ax.set_ylim(min(0, scores.groupby(["method", "role"])[column].mean().min()), 1.03)
+    ax.set(title=role.replace("-", " ").capitalize(), xlabel="SNR (dB)")
+    ax.set_xticks(scores["snr_db"].unique())
+    return ax
+
+
 def scores_figure(scores: pd.DataFrame, column: str) -> Figure:
-    """Mean and standard error at each SNR, for one design. The paper's figures 4 and 6."""
+    """Every role of one design. The paper's figures 4 and 6."""
     roles = list(scores["role"].unique())
-    n_events, is_correlation = len(roles) - 1, column == "correlation"
     figure, grid = panels(len(roles), 3, (10 / len(roles), 3.1))
     for axes, role in zip(grid, roles, strict=True):
-        for method, rows in scores[scores["role"] == role].groupby("method", sort=False):
-            label, shade, line = METHOD_STYLES[method]
-            values = rows.groupby("snr_db")[column].agg(["mean", "sem"])
-            axes.errorbar(
-                values.index, *values.to_numpy().T, color=shade, ls=line, marker=".", label=label
-            )
-        if is_correlation:
-            published = PUBLISHED[n_events, role.partition("-")[0]]
-            points = list(published), list(published.values())
-            axes.scatter(*points, marker="D", c="none", ec=colour(1), label="Daley et al. (2021)")
-            axes.set_ylim(min(0, scores.groupby(["method", "role"])[column].mean().min()), 1.03)
-        axes.set(title=role.replace("-", " ").capitalize(), xlabel="SNR (dB)")
-        axes.set_xticks(scores["snr_db"].unique())
-    grid[0].set_ylabel("Best-match correlation" if is_correlation else "SI-SDR improvement (dB)")
+        plot_scores(scores, role, column, axes)
+    grid[0].set_ylabel(MEASURES[column])
     handles, labels = grid[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside lower center", ncols=5, frameon=False)
     return figure

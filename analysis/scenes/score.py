@@ -2,34 +2,52 @@
 
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
 
-from ...data.sounds.scene_sets import SceneSet, StoredScene
-from ...model.scene.separation import METHODS, check_request, separate
-from ...stimuli.scenes.mixing import Scene
-from ...stimuli.synthesis import Sound
+from ...data.io.results import Provenance
+from ...data.sounds.scene_sets import SceneSet, StoredScene, read_scene_set
+from ...errors import InputError, suggestion
+from ...model.scene.separation import METHODS, check_request
 from ..jobs import run_jobs
-from .metrics import best_correlation, ideal_streams, match, patterns
+from ..plots.style import new_axes
+from .methods import score_scene
+from .metrics import CORRELATION_RANGE_DB
+from .plots import MEASURES, plot_scores
+from .report import Report, chosen_scenes
+from .scene_set import Scenes
 
 log = logging.getLogger(__name__)
 
-REFERENCES = ("mixture", "ideal")
-DECIMALS = 4
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scores:
-    """`table` has a row for each scene, method and source."""
+    """The result of `score`.
+
+    Attributes
+    ----------
+    table
+        A row for each scene, method and source, as in scores.csv.
+    listen
+        The scenes that the report plays, beside the median and the worst.
+    scratch
+        Holds the sounds of a set that was never saved, for as long as this result lives.
+    """
 
     table: pd.DataFrame
     scene_set: SceneSet
     methods: tuple[str, ...]
     seed: int
+    listen: Sequence[StoredScene]
+    provenance: Provenance
+    scratch: TemporaryDirectory[str] | None = None
 
     def summary(self) -> pd.DataFrame:
         """Means for each design, method and role. `se_db` is the improvement's standard error."""
@@ -41,57 +59,98 @@ class Scores:
             correlation=("correlation", "mean"),
         ).reset_index()
 
+    def plot(
+        self,
+        measure: str = "si_sdr_improvement_db",
+        role: str = "event-1",
+        n_events: int | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Draw each method's mean score against SNR.
+
+        Parameters
+        ----------
+        measure
+            ``"si_sdr_improvement_db"`` or ``"correlation"``.
+        role
+            ``"event-1"``, ``"event-2"`` or ``"background"``.
+        n_events
+            The design, if the set has both. By default, the smaller one that has this role.
+        """
+        if measure not in MEASURES:
+            raise InputError(f"there is no measure '{measure}'. {suggestion(measure, MEASURES)}")
+        designs = self.table.loc[self.table["role"] == role, "n_events"]
+        if designs.empty or n_events not in (None, *designs):
+            raise InputError(f"no such scene has the role '{role}'. See summary() for the roles.")
+        rows = self.table[self.table["n_events"] == (n_events or designs.min())]
+        ax = plot_scores(rows, role, measure, ax or new_axes())
+        ax.set_ylabel(MEASURES[measure])
+        ax.legend(frameon=False)
+        return ax
+
+    def save(self, folder: Path | str) -> None:
+        """Write scores.csv, summary.csv, the paper's figures 3 to 6 and report.html."""
+        report = Report(self.table, self.scene_set, self.methods, self.seed)
+        report.write(folder, self.summary(), self.listen, self.provenance)
+
+    def __repr__(self) -> str:
+        return str(self.summary().to_string(index=False, float_format="%.2f", na_rep=""))
+
+    def _repr_html_(self) -> str:
+        return str(self.summary().round(2).to_html(index=False, na_rep=""))
+
 
 def score(
-    scene_set: SceneSet,
-    methods: Sequence[str] = METHODS,
+    scenes: Scenes | SceneSet | Path | str,
+    method: str | Iterable[str] = METHODS,
     seed: int = 0,
     scheduler: str | None = None,
+    *,
+    listen: str | Iterable[str] = (),
 ) -> Scores:
-    """Score `methods` beside the mixture and the ideal mask, given the true number of streams."""
-    methods = tuple(dict.fromkeys(methods))
-    for method in methods:
-        check_request(None, method, None)
+    """Separate every scene of a set, and score the streams against the true sources.
+
+    Each method is told the number of streams, and stands beside the unseparated mixture and the
+    ideal ratio mask.
+
+    Parameters
+    ----------
+    scenes
+        A scene set's folder or manifest, or the result of `scenes`.
+    method
+        ``"default"``, ``"paper"`` or both.
+    scheduler
+        A Dask scheduler's address. By default, all local cores are used.
+    listen
+        The names of further scenes for the report to play.
+
+    Examples
+    --------
+    >>> scores = score("set", method="default")  # doctest: +SKIP
+    >>> scores.summary()  # doctest: +SKIP
+    """
+    methods = tuple(dict.fromkeys([method] if isinstance(method, str) else method))
+    if not methods:
+        raise InputError(f"give a method: {' or '.join(METHODS)}.")
+    for each in methods:
+        check_request(None, each, None)
+    scratch = None
+    if isinstance(scenes, Scenes):
+        scratch = TemporaryDirectory(prefix="unbraid-scenes-")
+        scenes.save(scratch.name)
+        scenes = scratch.name
+    scene_set = scenes if isinstance(scenes, SceneSet) else read_scene_set(scenes)
+    chosen = chosen_scenes(scene_set, [listen] if isinstance(listen, str) else list(listen))
     for note in scene_set.notes:
         log.warning("%s", note)
+
     work = partial(_score_stored, methods=methods, seed=seed)
     key = f"score {scene_set.sha256} {methods} {seed}"
     results = run_jobs(work, scene_set.scenes, key, "Scoring", scheduler, StoredScene.packed)
-    rows = list(itertools.chain(*results))
-    return Scores(pd.DataFrame(rows).astype({"n_inferred": "Int64"}), scene_set, methods, seed)
-
-
-def streams_of(scene: Scene, method: str, seed: int) -> tuple[list[Sound], int | None]:
-    """A method's or a reference's streams, and how many it would have inferred."""
-    if method == "ideal":
-        return ideal_streams(scene), None
-    if method == "mixture":
-        return [scene.mixture] * len(scene.sources), None
-    separation = separate(scene.mixture, len(scene.sources), method, seed=seed)
-    return separation.streams, separation.n_inferred
-
-
-def score_scene(scene: Scene, methods: Sequence[str], seed: int = 0) -> list[dict[str, Any]]:
-    roles = [f"event-{number}" for number in range(1, len(scene.sources))] + ["background"]
-    true_patterns, rows = patterns(scene.sources), []
-    for method in *methods, *REFERENCES:
-        streams, n_inferred = streams_of(scene, method, seed)
-        matched = match(streams, scene)
-        distinct = streams[:1] if method == "mixture" else streams
-        correlation = best_correlation(patterns(distinct), true_patterns)
-        rows += [
-            {
-                "method": method,
-                "role": role,
-                "stream": int(matched.stream[at]) + 1,
-                "si_sdr_db": round(float(matched.si_sdr_db[at]), DECIMALS),
-                "si_sdr_improvement_db": round(float(matched.improvement_db[at]), DECIMALS),
-                "correlation": round(float(correlation[at]), DECIMALS),
-                "n_inferred": n_inferred,
-            }
-            for at, role in enumerate(roles)
-        ]
-    return rows
+    table = pd.DataFrame(itertools.chain(*results)).astype({"n_inferred": "Int64"})
+    settings = {"methods": methods, "correlation_range_db": CORRELATION_RANGE_DB}
+    provenance = Provenance("score", settings, seed, scene_set.sha256, inputs=[scenes])
+    return Scores(table, scene_set, methods, seed, chosen, provenance, scratch)
 
 
 def _score_stored(stored: StoredScene, methods: Sequence[str], seed: int) -> list[dict[str, Any]]:

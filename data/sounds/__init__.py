@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import re
 from pathlib import Path
 
 import numpy as np
@@ -11,16 +10,12 @@ import soundfile
 from ...errors import InputError, located
 from ...stimuli.scenes.limits import check_shape, check_sound
 from ...stimuli.synthesis import Sound
+from .lengths import CUT, check_all_read, check_chunks, check_header
 
-SOUND_SUFFIXES = {".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff"}
-MP3_TOLERANCE = 0.02
-MAX_TAG_BYTES = 2048
-UNKNOWN_LENGTH = 2**31 - 2**16
-
-# libsndfile reads what is left of a cut WAV, AIFF or Ogg file, and tells only its log.
-_SHORT_CHUNK = re.compile(r"^\s*(?:data|SSND) : (\d+) \(should be (\d+)\)", re.MULTILINE)
-_NO_LAST_PAGE = re.compile(r"(?i)(lacks|without) an end-of-stream|junk after the last page")
-_CUT = "the file is truncated or damaged. Copy or export it again."
+SOUND_SUFFIXES = {
+    *(".wav", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".mp3"),
+    *(".aif", ".aiff", ".aifc", ".caf", ".au"),
+}
 
 
 def is_sound(path: Path | str) -> bool:
@@ -39,19 +34,25 @@ def read_sound(path: Path | str, content: bytes | None = None) -> Sound:
     return sound
 
 
-def sounds_in(folder: Path | str) -> dict[str, Path]:
-    """A folder's sound files, by name."""
+def sounds_in(folder: Path | str) -> tuple[dict[str, Path], list[Path]]:
+    """A folder's sound files by name, and its other entries, apart from hidden ones."""
     if not Path(folder).is_dir():
         raise InputError(f"{folder} is not a folder. Give a folder of recordings.")
     found: dict[str, Path] = {}
-    for path in sorted(Path(folder).iterdir()):
-        if is_sound(path) and not path.name.startswith("."):
-            if path.stem in found:
-                raise InputError(f"{path} and {found[path.stem]} share a name. Rename one.")
+    skipped = []
+    for path in sorted(Path(folder).iterdir(), key=lambda path: path.name):
+        if path.name.startswith("."):
+            continue
+        if path.is_dir() or not is_sound(path):
+            skipped.append(path)
+        elif path.stem in found:
+            raise InputError(f"{path} and {found[path.stem]} share a name. Rename one.")
+        else:
             found[path.stem] = path
     if not found:
-        raise InputError(f"{folder} holds no WAV, FLAC, Ogg, MP3 or AIFF file. Check the path.")
-    return found
+        mend = f"Convert files such as {skipped[0].name}" if skipped else "Check the path"
+        raise InputError(f"{folder} holds no WAV, FLAC, Ogg, MP3 or AIFF file. {mend}.")
+    return found, skipped
 
 
 def file_sha256(path: Path | str) -> str:
@@ -60,6 +61,7 @@ def file_sha256(path: Path | str) -> str:
 
 
 def _decode(stream: io.BufferedIOBase) -> Sound:
+    check_chunks(stream)
     try:
         file = soundfile.SoundFile(stream)
     except soundfile.LibsndfileError:
@@ -67,29 +69,11 @@ def _decode(stream: io.BufferedIOBase) -> Sound:
             "this is not a readable sound file, or it is truncated. Export it as WAV or FLAC."
         ) from None
     with file:
-        chunks = _SHORT_CHUNK.findall(file.extra_info)
-        # A program that writes to a pipe cannot know the length, and claims a huge one.
-        is_cut = any(int(found) + 1 < int(claimed) < UNKNOWN_LENGTH for claimed, found in chunks)
-        is_endless = file.format == "OGG" and not 0 < file.frames < 2**62
-        if is_cut or is_endless or _NO_LAST_PAGE.search(file.extra_info):
-            raise InputError(_CUT)
+        check_header(file)
         check_shape(file.frames, file.channels, file.samplerate)
         try:
             samples = file.read(dtype="float32", always_2d=True)
         except soundfile.LibsndfileError:
-            raise InputError(_CUT) from None
-        if file.format == "MP3":
-            # With no length header, libsndfile guesses the length, and stops there.
-            missing = 1 - len(samples) / file.frames, _unread(stream)
-            if max(missing) > MP3_TOLERANCE:
-                raise InputError(
-                    "the MP3 is truncated, or does not state its length. Convert it to WAV."
-                )
-        elif len(samples) < file.frames:
-            raise InputError(_CUT)
+            raise InputError(CUT) from None
+        check_all_read(file, len(samples), stream)
         return Sound(np.asarray(samples), file.samplerate)
-
-
-def _unread(stream: io.BufferedIOBase) -> float:
-    """The share of the file that is left, beyond what a closing tag might take."""
-    return (len(stream.read()) - MAX_TAG_BYTES) / stream.tell()

@@ -26,13 +26,16 @@ MAX_MISMATCH = 0.01
 
 @dataclass(frozen=True)
 class StoredScene:
-    """`files` are the mixture, the events and the background. `names` are the sources'."""
+    """`files` are the mixture, the events and the background. `names` are the sources'.
+
+    Paths are held as text, since a Windows `Path` cannot be unpickled on a Linux worker.
+    """
 
     name: str
     snr_db: float
     names: tuple[str, ...]
-    files: tuple[Path, ...]
-    contents: Mapping[Path, bytes] = field(default_factory=dict, repr=False)
+    files: tuple[str, ...]
+    contents: Mapping[str, bytes] = field(default_factory=dict, repr=False)
 
     @property
     def n_events(self) -> int:
@@ -40,7 +43,8 @@ class StoredScene:
 
     def packed(self) -> "StoredScene":
         """A copy that can be read on a machine without the files."""
-        return replace(self, contents={path: path.read_bytes() for path in self.files})
+        contents = self.contents or {path: Path(path).read_bytes() for path in self.files}
+        return replace(self, contents=contents)
 
     def read(self) -> Scene:
         mixture, *sources = (read_sound(path, self.contents.get(path)) for path in self.files)
@@ -87,7 +91,7 @@ def read_scene_set(source: Path | str) -> SceneSet:
         files[column] = _paths(rows, column, path.parent) if len(rows.cells) else {}
     scenes = []
     for row, cells in table.cells.iterrows():
-        paths = tuple(column[row] for column in files.values() if row in column)
+        paths = tuple(str(column[row]) for column in files.values() if row in column)
         labels = tuple(
             cells.get(name) or files[column][row].stem
             for name, column in zip(NAME_COLUMNS, SOURCE_COLUMNS, strict=True)
@@ -100,7 +104,7 @@ def read_scene_set(source: Path | str) -> SceneSet:
 
 def _paths(table: Table, column: str, folder: Path) -> dict[Any, Path]:
     def existing(text: str) -> Path:
-        path = (folder / text).absolute()
+        path = (folder / text.replace("\\", "/")).absolute()
         if not path.is_file():
             raise InputError(f"{column} is '{text}', but there is no such file in {folder}.")
         return path

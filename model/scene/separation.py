@@ -1,7 +1,7 @@
 """Splitting a sound into streams that add up to it. The background is the last."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import ndimage
 from ...errors import InputError, suggestion
 from ...stimuli.scenes.limits import check_sound, peak
 from ...stimuli.synthesis import Sound
+from ...stimuli.tones import Floats
 from . import attention
 from .directions import MAX_SOURCES, Votes, lacks_background, vote
 from .foreground import foreground
@@ -20,6 +21,7 @@ METHODS = ("default", "paper")
 MAX_STREAMS = MAX_SOURCES + 1
 CEILING = 0.999
 LIMITER_S = 0.005
+SILENCE_DBFS = -200.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +38,27 @@ class Separation:
     unlimited_blocks: Callable[[], Iterator[Reals]]
     n_inferred: int | None = None
     azimuths_deg: tuple[float, ...] = ()
+    last_role: str = "background"
+    # What the first whole pass through `blocks` has measured.
+    _measured: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def roles(self) -> list[str]:
+        others = "attended" if self.last_role == "rest" else "source"
+        return [others] * (self.n_streams - 1) + [self.last_role]
+
+    @property
+    def products(self) -> Floats:
+        """The mean product of each pair of streams. The diagonal holds their powers."""
+        if not self._measured:
+            for _ in self.blocks():
+                pass
+        return self._measured["products"]
+
+    @property
+    def levels_dbfs(self) -> Floats:
+        """Each stream's RMS level."""
+        return np.asarray(10 * np.log10(self.products.diagonal() + 10 ** (SILENCE_DBFS / 10)))
 
     @cached_property
     def gain(self) -> float:
@@ -44,8 +67,13 @@ class Separation:
 
     def blocks(self) -> Iterator[Reals]:
         """Arrays of shape (streams, samples, channels), all within full scale."""
-        for block in self.unlimited_blocks():
-            yield _limited(block * np.float32(self.gain), self.sound.sample_rate_hz)
+        total = np.zeros((self.n_streams, self.n_streams))
+        for unlimited in self.unlimited_blocks():
+            block = _limited(unlimited * np.float32(self.gain), self.sound.sample_rate_hz)
+            rows = block.reshape(self.n_streams, -1)
+            total += rows @ rows.T
+            yield block
+        self._measured["products"] = total / self.sound.samples.size
 
     @cached_property
     def streams(self) -> list[Sound]:
@@ -95,7 +123,7 @@ def separate(
         events, votes = sound, vote(sound, sound)
     if attend:
         part, share = attention.attend(attend, sound, events, votes)
-        return Separation(sound, 2, partial(_divided, sound, part, share), n_inferred)
+        return Separation(sound, 2, partial(_divided, sound, part, share), n_inferred, (), "rest")
     n_streams = n_streams or n_inferred
     if n_streams == 1:
         return Separation(sound, 1, partial(_whole, sound), n_inferred)

@@ -46,11 +46,12 @@ class Transform:
     def n_frames(self, n_samples: int) -> int:
         return -(-n_samples // self.hop) + 1
 
-    def forward(self, samples: Reals) -> Spectra:
+    def forward(self, samples: Reals, every: int = 1) -> Spectra:
+        """With `every` above 1, frames are skipped, and the result cannot be inverted."""
         size = OVERLAP * self.hop
         after = (self.n_frames(len(samples)) - 1) * self.hop - len(samples) + size // 2
         padded = np.pad(np.ascontiguousarray(samples.T), ((0, 0), (size // 2, after)))
-        frames = sliding_window_view(padded, size, axis=1)[:, :: self.hop]
+        frames = sliding_window_view(padded, size, axis=1)[:, :: every * self.hop]
         return np.asarray(fft.rfft(frames * self._window), np.complex64)
 
     def inverse(self, spectra: Spectra, n_samples: int) -> Reals:

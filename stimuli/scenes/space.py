@@ -10,7 +10,9 @@ from ..head import ear_delays_s, ear_gains
 from ..tones import Floats
 
 N_DIFFUSE_DIRECTIONS = 24
-MAX_AZIMUTH_ERROR_DEG = 7.5
+# How far the nearest measured direction may be from a source, and from one of a diffuse field's.
+MAX_AZIMUTH_ERROR_DEG, MAX_DIFFUSE_ERROR_DEG = 7.5, 30.0
+DIFFUSE_AZIMUTHS_DEG = np.linspace(-180, 180, N_DIFFUSE_DIRECTIONS, endpoint=False)
 SPHERE_RESPONSE_S = 0.006
 FIRST_REFLECTION_S = 0.005
 
@@ -40,15 +42,23 @@ class Head:
         responses = signal.resample_poly(self.responses, sample_rate_hz, self.sample_rate_hz, 1)
         return Head(self.azimuths_deg, responses, sample_rate_hz)
 
-    def response(self, azimuth_deg: float) -> Floats:
+    def response(self, azimuth_deg: float, within_deg: float = MAX_AZIMUTH_ERROR_DEG) -> Floats:
         """The nearest direction's response."""
         error_deg = np.abs((self.azimuths_deg - azimuth_deg + 180) % 360 - 180)
-        if error_deg.min() > MAX_AZIMUTH_ERROR_DEG:
+        if error_deg.min() > within_deg:
             raise InputError(
-                f"the head has no response within {MAX_AZIMUTH_ERROR_DEG:g}° of {azimuth_deg:g}°. "
+                f"the head has no response within {within_deg:g}° of {azimuth_deg:g}°. "
                 "Use one that was measured all round the horizontal plane."
             )
         return np.asarray(self.responses[error_deg.argmin()])
+
+    def check_all_round(self) -> None:
+        """Refuse a head whose gaps are too wide for a diffuse field or for reverberation."""
+        try:
+            for azimuth_deg in DIFFUSE_AZIMUTHS_DEG:
+                self.response(azimuth_deg, MAX_DIFFUSE_ERROR_DEG)
+        except InputError as error:
+            raise InputError(f"{error} Or give --field point, with no --rt60.") from None
 
 
 def point(mono: Floats, head: Head, azimuth_deg: float) -> Floats:
@@ -62,10 +72,9 @@ def diffuse(loop: Floats, n_frames: int, head: Head, rng: np.random.Generator) -
     """The same loop from all round, each direction starting at a different place in it."""
     slots = rng.permutation(N_DIFFUSE_DIRECTIONS) + rng.uniform(0, 0.5, N_DIFFUSE_DIRECTIONS)
     starts = (slots / N_DIFFUSE_DIRECTIONS * len(loop)).astype(int)
-    azimuths_deg = np.linspace(-180, 180, N_DIFFUSE_DIRECTIONS, endpoint=False)
     heard = np.zeros((n_frames, 2))
-    for start, azimuth_deg in zip(starts, azimuths_deg, strict=True):
-        response = head.response(azimuth_deg)
+    for start, azimuth_deg in zip(starts, DIFFUSE_AZIMUTHS_DEG, strict=True):
+        response = head.response(azimuth_deg, MAX_DIFFUSE_ERROR_DEG)
         part = loop.take(start + np.arange(n_frames + len(response) - 1), mode="wrap")
         heard += signal.oaconvolve(part[:, None], response, "valid", axes=0)
     return heard

@@ -1,23 +1,23 @@
 import shutil
 
-import h5py
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 from distributed import LocalCluster
+from matplotlib.figure import Figure
 from scene_material import RATE_HZ, buzz, hiss, sound
 from scipy import signal
 
+import unbraid as ub
 from unbraid.analysis.scenes.metrics import best_correlation, match, patterns, si_sdr_db
-from unbraid.analysis.scenes.scene_set import write_scenes
 from unbraid.analysis.scenes.score import score
 from unbraid.data.sounds.scene_sets import read_scene_set
 from unbraid.data.sounds.sofa import read_sofa
 from unbraid.errors import InputError
 from unbraid.model.scene.gammatone import cochleagram
 from unbraid.stimuli.scenes.design import casts
-from unbraid.stimuli.scenes.mixing import Layout, Scene
+from unbraid.stimuli.scenes.mixing import Scene
 from unbraid.stimuli.scenes.space import Head, diffuse, point, reverberant
 
 SPHERE = Head.spherical(48_000)
@@ -25,7 +25,7 @@ SMALL = "--rate", 8000, "--snr", -3, "--snr", 6, "--no-synthetic", "--lead-in", 
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, unbraid):
+def folder(tmp_path_factory, command):
     root = tmp_path_factory.mktemp("scenes")
     waves = {
         "events/=low&.wav": buzz(150, [(0, 0.6)], 0.6),
@@ -35,7 +35,7 @@ def folder(tmp_path_factory, unbraid):
     for name, wave in waves.items():
         (root / name).parent.mkdir(exist_ok=True)
         soundfile.write(root / name, wave, RATE_HZ)
-    unbraid("scenes", root / "events", root / "backgrounds", "-o", root / "set", *SMALL)
+    command("scenes", root / "events", root / "backgrounds", "-o", root / "set", *SMALL)
     return root
 
 
@@ -50,20 +50,6 @@ def test_both_heads_put_a_source_on_the_right(shared):
         ears = point(hiss(np.zeros(9600)), head, 60)
         assert right_lead_s(ears, 48_000) == pytest.approx(0.00049, abs=0.00005)
         assert ears[:, 1].std() > 2 * ears[:, 0].std()
-
-
-def test_sofa_delays_and_cartesian_positions_are_read(tmp_path):
-    with h5py.File(tmp_path / "head.sofa", "w") as file:
-        file["Data.IR"] = np.tile(signal.unit_impulse(32), (2, 2, 1))
-        file["Data.SamplingRate"], file["Data.Delay"] = [48_000], [[10, 0], [0, 10]]
-        file["SourcePosition"] = [[0, -1, 0], [0, 1, 0]]
-        file["SourcePosition"].attrs["Type"] = "cartesian"
-    head = read_sofa(tmp_path / "head.sofa")
-    assert right_lead_s(head.response(90), 48_000) == 10 / 48_000
-    with pytest.raises(InputError, match="no response within"):
-        head.response(0)
-    with pytest.raises(InputError, match="not a readable SOFA"):
-        read_sofa(__file__)
 
 
 def test_a_diffuse_field_is_coherent_only_at_low_frequencies():
@@ -114,15 +100,55 @@ def test_written_scenes_have_their_snr_and_repeat_by_seed(folder, tmp_path):
             for name in (row.event_1_file, row.background_file)
         )
         assert 20 * np.log10(event.std() / behind.std()) == pytest.approx(row.snr_db, abs=0.01)
-    inputs = folder / "events", folder / "backgrounds", tmp_path
-    layout = Layout(sample_rate_hz=8000, lead_in_s=0.5)
     for seed in 0, 1:
-        again = write_scenes(*inputs, layout, snrs_db=[6, -3], synthetic=False, seed=seed)
+        small(folder, snr_db=[6, -3], seed=seed).save(tmp_path)
+        again = pd.read_csv(tmp_path / "manifest.csv")
         assert (again["sha256"] == manifest["sha256"]).all() == (seed == 0)
 
 
-def test_score_writes_tables_figures_and_sounds(folder, unbraid, tmp_path):
-    unbraid("score", folder / "set", "-o", tmp_path)
+def small(folder, **options):
+    settings = {"sample_rate_hz": 8000, "lead_in_s": 0.5, "synthetic": False} | options
+    return ub.scenes(folder / "events", folder / "backgrounds", **settings)
+
+
+def test_results_work_in_memory_and_draw_on_given_axes(folder):
+    made = small(folder, snr_db=[6, -3])
+    mixture = made["scene-0004"].mixture
+    saved = soundfile.read(folder / "set/scene-0004/mixture.wav")[0]
+    assert mixture.samples == pytest.approx(saved, abs=1e-6)
+    assert made.manifest["snr_db"].tolist() == [-3, 6] * 3
+
+    axes = Figure().subplots(4)
+    found = ub.separate(mixture)
+    assert found.table["level_dbfs"][0] == pytest.approx(
+        20 * np.log10(found.streams[0].samples.std()), abs=0.06
+    )
+    whole, first = made.plot("scene-0004", ax=axes[0]), found.plot(1, ax=axes[1])
+    assert whole.images[0].get_clim() == first.images[0].get_clim()
+    assert first.images[0].get_array().mean() < whole.images[0].get_array().mean() - 10
+    assert "time difference" in found.plot_feature("itd_s", ax=axes[2]).get_title()
+
+    scores = ub.score(small(folder, snr_db=6, n_events=1), "default")
+    drawn = scores.plot(ax=axes[3]).lines[0].get_ydata()
+    assert drawn == pytest.approx([scores.summary()["improvement_db"][0]])
+
+
+@pytest.mark.parametrize(("hiss_size", "lasts_s"), [(0, 1), (3e-4, 1), (3e-3, 1), (3e-4, 30)])
+def test_an_event_is_cut_from_where_it_sounds(hiss_size, lasts_s, folder, tmp_path):
+    late = buzz(700, [(2.5, 2.5 + lasts_s)], 2.5 + lasts_s)
+    (events := tmp_path / "events").mkdir()
+    # On the right channel alone, as from a recorder with one microphone plugged in.
+    wave = np.column_stack([hiss(late, 1e-4, 1), late + hiss(late, hiss_size)])
+    soundfile.write(events / "bell.wav", wave, RATE_HZ)
+    (events / "dog.m4a").touch()
+    made = ub.scenes(events, folder / "backgrounds", n_events=1, snr_db=0, synthetic=False)
+    assert made.manifest["event_1_cut_from_s"][0] == pytest.approx(2.47, abs=0.03)
+    assert made.events["bell"].samples.std() > 0.04
+    assert made.skipped == [events / "dog.m4a"] and made.provenance.settings["n_skipped"] == 1
+
+
+def test_score_writes_tables_figures_and_sounds(folder, command, tmp_path):
+    command("score", folder / "set", "-o", tmp_path)
     scores = pd.read_csv(tmp_path / "scores.csv")
     means = scores.groupby("method")["si_sdr_improvement_db"].mean()
     assert means["mixture"] == 0 and min(means["default"], means["ideal"]) > max(8, means["paper"])

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 from scene_material import RATE_HZ, buzz, hiss, snr_db, to_side
 
-from unbraid.analysis.scenes.separate import separate_file
+import unbraid as ub
 from unbraid.data.sounds import read_sound
 from unbraid.errors import InputError
 
@@ -14,12 +14,13 @@ EVENT = to_side(buzz(220, [(1, 2)], 3), 5)
 MIXTURE = EVENT + hiss(EVENT)
 
 
-@pytest.mark.parametrize("suffix", ["wav", "flac", "ogg", "mp3", "aiff"])
+@pytest.mark.parametrize(
+    "suffix", ["wav", "flac", "ogg", "mp3", "aiff", "rf64", "w64", "caf", "au"]
+)
 def test_each_format_separates_and_is_refused_when_cut(suffix, tmp_path):
     path = tmp_path / f"sound.{suffix}"
     soundfile.write(path, MIXTURE, RATE_HZ)
-    table = separate_file(path, tmp_path / "out", 2)
-    streams = [read_sound(tmp_path / "out" / name) for name in table["file"]]
+    streams = ub.separate(path, streams=2).streams
     assert np.allclose(sum(s.samples for s in streams), read_sound(path).samples, atol=1e-6)
     assert snr_db(streams[0], EVENT) > 10
     content = path.read_bytes()
@@ -50,10 +51,12 @@ def test_an_mp3_of_unknown_length_is_never_read_in_part(tmp_path):
         (np.zeros(8000 * 1201, np.float32), 8000, "limit is 1,200 s"),
     ],
 )
-def test_unusable_sounds_are_refused_and_nothing_is_written(samples, rate_hz, message, tmp_path):
+def test_unusable_sounds_are_refused_and_nothing_is_written(
+    samples, rate_hz, message, command, tmp_path
+):
     soundfile.write(tmp_path / "bad.wav", samples, rate_hz, "FLOAT")
     with pytest.raises(InputError, match=rf"bad\.wav: .*{message}"):
-        separate_file(tmp_path / "bad.wav", tmp_path / "out")
+        command("separate", tmp_path / "bad.wav", "-o", tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -67,4 +70,31 @@ def test_separate_turns_down_an_overloaded_file_and_keeps_its_input(unbraid, tmp
     assert np.allclose(sum(streams), gain * 20 * MIXTURE, atol=1e-5)
     assert {path.name for path in out.glob("*.png")} == {"cochleagrams.png", "features.png"}
     with pytest.raises(InputError, match="would be replaced"):
-        separate_file(out / "stream-1.wav", out)
+        ub.separate(out / "stream-1.wav").save(out)
+
+
+@pytest.mark.parametrize(("suffix", "length"), [("wav", slice(40, 44)), ("flac", slice(22, 26))])
+def test_a_header_with_no_length_is_named_as_the_cause(suffix, length, tmp_path):
+    soundfile.write(path := tmp_path / f"sound.{suffix}", MIXTURE, RATE_HZ)
+    content = bytearray(path.read_bytes())
+    content[length] = bytes(4)
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="does not state its length"):
+        read_sound(path)
+
+
+def test_a_wav_from_a_pipe_is_read_whole(tmp_path):
+    soundfile.write(path := tmp_path / "sound.wav", MIXTURE, RATE_HZ)
+    content = bytearray(path.read_bytes())
+    content[4:8] = content[40:44] = b"\xff" * 4
+    path.write_bytes(content)
+    assert read_sound(path).samples == pytest.approx(MIXTURE, abs=1e-4)
+
+
+def test_joined_ogg_files_are_not_read_in_part(tmp_path):
+    for name in "ab":
+        soundfile.write(tmp_path / f"{name}.ogg", MIXTURE, RATE_HZ)
+    path = tmp_path / "joined.ogg"
+    path.write_bytes(b"".join((tmp_path / f"{name}.ogg").read_bytes() for name in "ab"))
+    with pytest.raises(InputError, match=r"joins several|damaged"):
+        read_sound(path)
