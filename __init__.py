@@ -44,6 +44,8 @@ _HOMES = {
     "scenes": "analysis.scenes.scene_set",
     "score": "analysis.scenes.score",
     "Sound": "stimuli.synthesis",
+    # Figures
+    "save_figure": "analysis.plots.style",
     # Extending
     "register": "extending",
     "Observer": "model.observers",

@@ -3,34 +3,58 @@
 import logging
 from functools import cache
 
+import matplotlib
 from matplotlib import font_manager
+from matplotlib.ft2font import FT2Font
 
-# Matplotlib's own font, then those that come with Windows, macOS and Linux for other scripts.
-_FAMILIES = (
-    *("DejaVu Sans", "Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI"),
-    *("Leelawadee UI", "Arial Unicode MS", "Hiragino Sans", "Noto Sans CJK JP"),
-    *("Noto Sans Devanagari", "Noto Sans Thai", "WenQuanYi Zen Hei", "Droid Sans Fallback"),
+# Journals ask for Arial. DejaVu Sans comes with Matplotlib, so it is always there.
+_USUAL = "Arial", "Liberation Sans", "DejaVu Sans"
+# For other scripts, these come with Windows, macOS and Linux, and are tried before any other font.
+_PREFERRED = (
+    *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
+    *("Hiragino Sans", "Arial Unicode MS", "Noto Sans CJK JP", "Noto Sans Devanagari"),
 )
 
 _log = logging.getLogger(__name__)
 
 
-@cache
-def families() -> list[str]:
-    """The installed fonts in which a character is looked for, in turn."""
-    installed = set(font_manager.get_font_names())
-    return [name for name in _FAMILIES if name in installed]
+def families(text: str = "") -> list[str]:
+    """The installed fonts in which the characters of `text` are looked for, in turn."""
+    usual = [name for name in _USUAL if name in _installed()]
+    needed = (_family_with(character) for character in text if not character.isascii())
+    return list(dict.fromkeys([*usual, *filter(None, needed)]))
 
 
 def drawable(text: str) -> str:
     """`text`, with each character that no font has as its code, so that labels stay distinct."""
-    return "".join(c if c.isascii() or _has_glyph(c) else _code_of(c) for c in text)
+    return "".join(c if c.isascii() or _family_with(c) else _code_of(c) for c in text)
 
 
 @cache
-def _has_glyph(character: str) -> bool:
-    fonts = (font_manager.get_font(font_manager.findfont(name)) for name in families())
-    return any(font.get_char_index(ord(character)) for font in fonts)
+def _installed() -> dict[str, str]:
+    """Each upright family's file, in the order in which they are tried."""
+    files = {
+        font.name: font.fname
+        for font in font_manager.fontManager.ttflist
+        # The last resort has every character, as a box.
+        if (font.style, font.weight) == ("normal", 400) and "LastResort" not in font.fname
+    }
+    order = *_USUAL, *_PREFERRED, *sorted(files)
+    return {name: files[name] for name in order if name in files}
+
+
+@cache
+def _family_with(character: str) -> str | None:
+    return next((name for name in _installed() if ord(character) in _characters(name)), None)
+
+
+@cache
+def _characters(family: str) -> frozenset[int]:
+    try:
+        font = FT2Font(_installed()[family])
+    except (OSError, RuntimeError):  # removed since Matplotlib listed it
+        return frozenset()
+    return frozenset(font.get_charmap() if font.scalable else ())
 
 
 def _code_of(character: str) -> str:
@@ -41,6 +65,8 @@ def _code_of(character: str) -> str:
 @cache
 def _say_once() -> None:
     _log.warning(
-        "No installed font has some characters of your labels, so figures show their Unicode "
-        "numbers. The tables have them in full. A font such as Noto Sans CJK mends this."
+        "No installed font has some characters of your labels, so PNG and PDF figures show their "
+        "Unicode numbers. SVG figures and tables have them in full. To mend this, install a font "
+        "such as Noto Sans CJK, and delete Matplotlib's list of fonts in %s.",
+        matplotlib.get_cachedir(),
     )

@@ -12,7 +12,7 @@ from scipy.cluster import hierarchy
 from ...model.posterior import STREAM_CUT, Posterior
 from ...stimuli.patterns import FADE_DEPTH_DB
 from ...stimuli.tones import ToneSequence
-from .style import GREY, colour, literal, panels, tidy
+from .style import GREY, colour, literal, new_figure, panels, tidy
 
 
 def draw_tones(axes: Axes, tones: ToneSequence, colours: Sequence[str] | None = None) -> None:
@@ -57,7 +57,7 @@ def draw_dendrogram(axes: Axes, posterior: Posterior) -> None:
 
 
 def streams_figure(posterior: Posterior) -> Figure:
-    figure = Figure(figsize=(12, 7.5), layout="constrained")
+    figure = new_figure(6.9, 4.4)
     axes = figure.subplot_mosaic("TTT;DCN", height_ratios=[2, 3], width_ratios=[5, 4.4, 2.2])
     model, n_tones = posterior.model, len(posterior.tones)
     figure.suptitle(f"{model}: {posterior.summary}")

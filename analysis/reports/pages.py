@@ -1,12 +1,19 @@
 """Self-contained HTML pages. Everything put into a template is escaped."""
 
+import itertools
+import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import numpy as np
+from matplotlib.figure import Figure
 
-from ..plots.style import data_uri
+from ..plots.style import png_uri, save
+
+# How large a page shows its figures: about 1.4 times their size in print.
+PIXELS_PER_IN = 135
 
 
 def three_figures(value: float) -> str:
@@ -14,6 +21,7 @@ def three_figures(value: float) -> str:
 
 
 def write_page(template: str, path: Path, **content: Any) -> None:
+    """Write a page, and beside it the files of each figure that it shows."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
         autoescape=True,
@@ -21,5 +29,19 @@ def write_page(template: str, path: Path, **content: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"data_uri": data_uri, "short": three_figures}
+    environment.filters |= {"short": three_figures}
+    environment.filters["published"] = partial(_published, path.parent)
     path.write_text(environment.get_template(template).render(content), encoding="utf-8")
+
+
+def _published(folder: Path, figure: Figure, name: str) -> dict[str, object]:
+    """Save a figure under `name`, unless it has been saved. Returns what the page shows of it."""
+    if not (folder / f"{figure.get_label()}.png").exists():
+        stem = "figure-" + "-".join(re.findall("[a-z0-9]+", name.lower()))
+        stems = itertools.chain([stem], (f"{stem}-{n}" for n in itertools.count(2)))
+        save(figure, next(path for each in stems if not (path := folder / f"{each}.png").exists()))
+    return {
+        "stem": figure.get_label(),
+        "uri": png_uri((folder / f"{figure.get_label()}.png").read_bytes()),
+        "width": round(figure.get_figwidth() * PIXELS_PER_IN),
+    }

@@ -48,7 +48,7 @@ def test_a_pooled_column_is_named_in_the_output_and_the_report(command, tmp_path
     files = {each.name for each in (tmp_path / "a").iterdir()}
     assert files - {"provenance.json", "report.html"} == {
         "reports.csv",
-        "reports-table.png",
+        *(f"reports-table.{kind}" for kind in ("png", "svg", "pdf")),
         "quality.csv",
     }
     assert "depend" not in command("analyse", path, "--by", "hand", "-o", tmp_path / "a")
