@@ -25,6 +25,12 @@ _HOMES = {
     "check": "experiments.rig.check",
     # Datasets
     "import_files": "experiments.importing",
+    "check_dataset": "data.upkeep.repair",
+    "repair_dataset": "data.upkeep.repair",
+    "remove_participant": "data.upkeep.remove",
+    "rename_participant": "data.upkeep.rename",
+    "merge_datasets": "data.upkeep.merge",
+    "export_dataset": "data.upkeep.export",
     # Reading and summarising
     "read": "data.trials",
     "Data": "data.trials",

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ..data.bids.names import study_copy
 from ..data.study import Study, read_study
-from ..data.study.builtin import builtin_names, builtin_text, load_study
+from ..data.study.builtin import as_written, builtin_names, builtin_text, load_study
+from ..errors import InputError
 
 # The start of `Study.sha256` for each built-in study of each release. It tells a dataset that began
 # with an earlier edition from one that began with the user's own file of the same name.
@@ -30,7 +31,13 @@ def study_for_dataset(study: Study | Path | str, root: Path) -> Study:
     A dataset that began with an earlier edition of a built-in study goes on with that edition, so
     that all of its participants hear the same stimuli.
     """
-    study = load_study(study)
+    try:
+        study = load_study(study)
+    except InputError as error:
+        study = as_written(study)
+        if not study_copy(root, study.name).exists():
+            raise
+        log.warning(f"Caution: {error}")  # 0.1.0 let it begin, and its sittings must go on
     is_builtin = study.name in builtin_names() and study.means(builtin_text(study.name))
     if is_builtin and (copy := study_copy(root, study.name)).exists():
         begun = read_study(copy)

@@ -114,7 +114,8 @@ def import_files(
         is_given = "different" in {*options.columns, *options.values}
         compares = is_given or any("different" in table for table, _ in tables)
         study = "three-stream" if compares else "galloping"
-    mapping = ColumnMapping(study := load_study(study), options)
+    headings = [name for table, _ in tables for name in table.cells]
+    mapping = ColumnMapping(study := load_study(study), options, headings)
     batch = read_batch(tables, mapping, distinct)
 
     dataset = Dataset(Path(folder), batch.simulated)

@@ -75,7 +75,8 @@ def _run_model(dataset: Dataset, study: Study, sitting: Sitting) -> Summary:
     from .simulated_participant import SimulatedParticipant
 
     # All parameters are drawn, so that an id is the same listener in every study.
-    rng = np.random.default_rng(derived_seed(sitting.seed, sitting.participant))
+    first_id = dataset.first_id(sitting.participant)
+    rng = np.random.default_rng(derived_seed(sitting.seed, first_id))
     [listener] = draw_cohort(GAUSSIAN, set(TASKS.values()), 1, {}, rng).values()
     with open_recorder(dataset, study, sitting) as recorder:
         dataset.admit(sitting.participant, study.name)

@@ -20,6 +20,8 @@ class Paradigm(Voicing):
 
     task: ClassVar[Task] = STREAM_REPORT
     instructions: ClassVar[dict[str, str]] = {}  # words that replace the task's own
+    # Keys that change what is heard in the course of a trial, but not its `examples`.
+    procedure_keys: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def as_pattern(self) -> Pattern: ...
@@ -274,6 +276,7 @@ class Bregman1978Adjust(Paradigm):
     """
 
     task: ClassVar[Task] = ADJUST
+    procedure_keys: ClassVar[tuple[str, ...]] = "silence_s", "n_speeds"
 
     n_tones: Annotated[int, Field(ge=2, le=1000, multiple_of=2)]
     silence_s: Annotated[Finite, Field(ge=0, le=30)] = 4.0

@@ -26,7 +26,7 @@ from .runs import (
     run_at,
 )
 from .tone_store import matches_its_name, tones_named_in
-from .withdrawals import run_hash
+from .withdrawals import id_hash, read_withdrawn, run_hash
 
 MAX_NOTES_OF_A_KIND = 8
 
@@ -49,10 +49,11 @@ class Kind(StrEnum):
     MIXED = "mixed"
     UNREADABLE = "unreadable"
     CUT_OFF = "cut-off"
+    WITHDRAWN = "withdrawn"
 
 
 # With any of these, no reading of the dataset can be right.
-UNUSABLE = {Kind.DOUBLED, Kind.MIXED, Kind.UNREADABLE, Kind.CUT_OFF}
+UNUSABLE = {Kind.DOUBLED, Kind.MIXED, Kind.UNREADABLE, Kind.CUT_OFF, Kind.WITHDRAWN}
 
 
 @dataclass(frozen=True)
@@ -98,12 +99,12 @@ class Audit:
             notes.append(f"Caution: `unbraid dataset check` lists {n_more:,} more problem(s).")
         return notes
 
-    def refuse_unusable(self) -> None:
+    def refuse_unusable(self, may_be_empty: bool = False) -> None:
         """Raise an InputError if the runs cannot be analysed as they stand."""
         for problem in self.problems:
             if problem.kind in UNUSABLE:
                 raise InputError(f"{self.root}: {problem}")
-        if not self.runs:
+        if not (self.runs or may_be_empty):
             raise InputError(" ".join([no_runs(self.root), *self.notes]))
 
 
@@ -159,6 +160,7 @@ class _Auditor:
             self._add(Kind.MISSING, events, "is gone, and only its sidecar is left.")
         self.runs.sort(key=lambda run: in_run_order(run.events))
         self._doubles()
+        self._withdrawn()
         self._one_kind()
         self._participants()
         self._tones()
@@ -226,7 +228,8 @@ class _Auditor:
                 f"differs from the journal ({cause or counts}), and is read as it stands. "
                 f"`unbraid dataset repair --participant {run.participant}` restores it.",
             )
-        self.runs.append(run)
+        if run.complete or content.strip():
+            self.runs.append(run)
 
     def _without_journal(self, events: Path) -> None:
         try:
@@ -292,6 +295,18 @@ class _Auditor:
                     run.events,
                     f"is a copy of {others[0].events.name}, so its trials would count twice. "
                     "Delete the copy, or the wrong id with `unbraid dataset remove`.",
+                )
+
+    def _withdrawn(self) -> None:
+        """Runs that have come back, as when a backup is copied over the dataset."""
+        withdrawn = read_withdrawn(self.root)
+        for run in (run for run in self.runs if id_hash(run.participant) in withdrawn):
+            if run_hash(run.about, run.read_bytes()) in withdrawn:
+                self._add(
+                    Kind.WITHDRAWN,
+                    run.events,
+                    "is back, although its participant was removed. Run `unbraid dataset remove "
+                    f"--participant {run.participant}` again.",
                 )
 
     def _one_kind(self) -> None:

@@ -22,14 +22,14 @@ PLAN = f"{STAGE}/plan.json"
 class Change:
     """Collects the steps. Nothing outside the hidden folder is touched until they are committed."""
 
-    def __init__(self, root: Path) -> None:
-        self.root = root
+    def __init__(self, root: Path, sync: bool = True) -> None:
+        self.root, self._sync = root, sync
         # Each pair is a file's place in the dataset, and its name in the hidden folder.
         self._leaving: list[tuple[str, str]] = []
         self._arriving: list[tuple[str, str]] = []
 
     def write(self, path: Path, content: bytes) -> None:
-        write_whole(self.root / STAGE / (name := self._name()), content)
+        write_whole(self.root / STAGE / (name := self._name()), content, self._sync)
         self._arriving.append((self._relative(path), name))
 
     def delete(self, path: Path) -> None:
@@ -70,11 +70,11 @@ class Change:
 
 
 @contextmanager
-def changing(root: Path) -> Iterator[Change]:
+def changing(root: Path, sync: bool = True) -> Iterator[Change]:
     """Yield a `Change` that is made if the block succeeds."""
     settle(root)
     try:
-        yield (change := Change(root))
+        yield (change := Change(root, sync))
         change.commit()
         settle(root)
     finally:
@@ -103,7 +103,7 @@ def settle(root: Path) -> None:
         # The plan goes last: while it is there, a reading asks for this to be finished.
         for path in stage.iterdir():
             if path != root / PLAN:
-                path.unlink()
+                path.rmdir() if path.is_dir() and not path.is_symlink() else path.unlink()
     shutil.rmtree(stage)
 
 

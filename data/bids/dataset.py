@@ -1,6 +1,7 @@
 """The files that a dataset's participants share. Several sittings may run at once."""
 
 import json
+import logging
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ from .names import (
     PARTICIPANTS,
     TRUTH,
     entity,
+    journal_stems,
     known_ids,
     names_in,
     study_copy,
@@ -33,11 +35,16 @@ from .names import (
 from .participants import list_everyone, listed_ids
 from .recorded import RecordedSitting
 from .runs import events_files, read_sidecar
+from .withdrawals import WITHDRAWN, id_hash, read_withdrawn, withdrawn_text
+
+log = logging.getLogger("unbraid")
 
 # Long enough for another booth to finish bringing this participant's files up to date.
 LOCK_WAIT_S = 1.0
 # What a file manager leaves in a folder that is otherwise empty.
-_LITTER = {"desktop.ini", "Thumbs.db"}
+LITTER = {"desktop.ini", "Thumbs.db"}
+# In a study's roll, the place of somebody who has left it.
+VACANT = "-"
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,7 @@ class Dataset:
         # Listed first: a dataset being made elsewhere gets its mark before anything else.
         entries = {name for name in names_in(self.root) if name[0] != "."}
         if (simulated := read_mark(self.root)) is None:
-            if strangers := entries - _LITTER - {"sourcedata"}:
+            if strangers := entries - LITTER - {"sourcedata"}:
                 raise InputError(
                     f"{self.root} holds {min(strangers)} and is not an unbraid dataset. "
                     "Give a new or empty folder."
@@ -101,6 +108,12 @@ class Dataset:
             sessions = [name[4:] for name in folders if name.startswith("ses-")]
             check_unlike(session, sessions, "session")
 
+    def first_id(self, participant: str) -> str:
+        """The id with which a participant began, if they have been renamed since."""
+        stems = (stem for stem in journal_stems(self.root) if entity(stem, "sub") == participant)
+        ids = (RecordedSitting.read(self.root, stem, self.simulated).began_as for stem in stems)
+        return next(filter(None, ids), participant)
+
     def admit(self, participant: str, name: str) -> None:
         """Make the dataset if it is new, and list the participant. Users' columns are kept."""
         with self.shared_lock():
@@ -109,6 +122,10 @@ class Dataset:
             for relative, content in self.missing_documents(name).items():
                 write_whole(self.root / relative, content, self.sync)
             list_everyone(self.root, self.sync, [participant])
+            if id_hash(participant) in (withdrawn := read_withdrawn(self.root)):
+                log.warning(f"An earlier participant {participant} was removed. This is a new one.")
+                content = withdrawn_text(withdrawn - {id_hash(participant)})
+                write_whole(self.root / WITHDRAWN, content, self.sync)
 
     def enrol(self, participant: str, study: Study) -> int:
         """Fix the study, and return the participant's place among those who began it, from 0."""
@@ -176,7 +193,8 @@ class Dataset:
         try:
             with self.shared_lock():
                 self.check()
-                with changing(self.root) as change:
+                listed_ids(self.root)  # an unreadable list refuses the change, and not its end
+                with changing(self.root, self.sync) as change:
                     yield change
                 self.clear_leftovers()
                 list_everyone(self.root, self.sync)
@@ -203,6 +221,11 @@ class Dataset:
     def has_lock_file(self, participant: str) -> bool:
         """False for a participant whom no process can be running."""
         return self._lock_path(f"sub-{participant}").exists()
+
+    def forget_lock(self, participant: str) -> None:
+        """Delete the empty file that bears the id of somebody who has left."""
+        with suppress(OSError):
+            self._lock_path(f"sub-{participant}").unlink()
 
     def check_idle(self, participants: Iterable[str]) -> None:
         """Refuse if any of these participants is in a sitting.

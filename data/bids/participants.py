@@ -1,5 +1,6 @@
 """participants.tsv. Users type into it, so only whole lines are added, and their text is kept."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,10 +17,17 @@ def read_lines(path: Path) -> list[str]:
     if not path.exists():
         return [ID_COLUMN]
     with located(path):
-        lines = [line for line in decode(path.read_bytes()).splitlines() if line.strip()]
+        lines = [line for line in _records(decode(path.read_bytes())) if line.strip()]
         if lines and id_in(lines[0]).lower() != ID_COLUMN:
             raise InputError(f"it must be tab-separated, and begin with {ID_COLUMN}.")
     return lines or [ID_COLUMN]
+
+
+def _records(text: str) -> list[str]:
+    """The lines, with a line break inside a spreadsheet's quoted cell turned into a space."""
+    text = re.sub(r"\r\n?", "\n", text)
+    quoted = r'(?<=\t)"(?:[^"\t]|"")*"(?=[\t\n]|$)'
+    return re.sub(quoted, lambda cell: cell[0].replace("\n", " "), text).split("\n")
 
 
 def id_in(line: str) -> str:

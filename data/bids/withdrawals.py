@@ -37,6 +37,8 @@ def launch_hash(source_id: str, session: str | None, date: str) -> str:
 
 def run_hash(about: Mapping[str, Any], content: bytes) -> str:
     """Equal for a run and its copies under any name. `about` is the sidecar's `Unbraid` entry."""
+    if "started" in about.get("Run", {}):  # the start and the first trial know a part of it too
+        content = b"".join(content.splitlines()[:2])
     source = [about.get("Imported", {}).get(key) for key in ("SHA256", "Date")]
     return _hash(about["Study"], about.get("Seed"), about.get("Run"), source, text_sha256(content))
 

@@ -141,7 +141,7 @@ class Addition:
                 run.condition_columns,
                 run.other_columns,
                 own.rows() if own else from_text(path.read_bytes())[1],
-                {"File": None, "Date": "", **run.about["Imported"]},
+                {"File": None, "SHA256": None, "Date": "", **run.about["Imported"]},
                 str(path),
                 path,
             )

@@ -1,7 +1,7 @@
 """From the columns of another program's file to ours."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -61,7 +61,7 @@ class ColumnMapping:
     The study gives only values that all of its conditions share.
     """
 
-    def __init__(self, study: Study, options: ImportOptions) -> None:
+    def __init__(self, study: Study, options: ImportOptions, headings: Iterable[str]) -> None:
         self.study, self.options, self._first = study, options, study.conditions[0]
         importer = importer_of(study.task)
         given = [each.as_keys() for each in study.conditions]
@@ -75,7 +75,17 @@ class ColumnMapping:
         if importer is None or by_tone & used.keys() - self._shared.keys():
             raise InputError(f"trials like those of '{study.name}' cannot be imported.")
         self.importer = importer(study.task, options)
-        self.keys = [name for name in used if name not in by_tone]
+        # A key that the study leaves unset still says what was played. Words, such as a lab's own
+        # column `ear`, are taken for a key only on request.
+        fields, asked = type(self._first).model_fields, [*options.columns, *options.values]
+        own = [name for name in headings if name not in options.columns.values()]
+        self._unset = [
+            name
+            for name in dict.fromkeys([*asked, *own])
+            if (name in fields or is_delta(name)) and name not in used
+            if self._number_type(name) or name in asked
+        ]
+        self.keys = [name for name in (*used, *self._unset) if name not in by_tone]
         # The columns that say what was played.
         self.stimulus_names = [*["different"] * study.task.compares, *self.keys]
         answer_names = self.importer.answer, *self.importer.optional
@@ -91,6 +101,7 @@ class ColumnMapping:
             *_ABOUT_THE_ROW,
             *self.importer.optional,
             *self._shared,
+            *self._unset,
         }
         # The tone tables of all trials so far, by their place in a dataset.
         self.tones: dict[str, ToneSequence] = {}
@@ -102,7 +113,14 @@ class ColumnMapping:
         keys = [name for paradigm in PARADIGMS.values() for name in paradigm.model_fields]
         named = [*options.columns.values(), *(each.column for each in options.where)]
         keyboards = [f"{column}.keys" for column in options.columns.values()]
-        return [*IDENTITY_COLUMNS, "response", "different", *keys, *named, *keyboards]
+        return [
+            *IDENTITY_COLUMNS,
+            "response",
+            "different",
+            *dict.fromkeys(keys),
+            *named,
+            *keyboards,
+        ]
 
     def mapped(self, table: Table) -> Mapped:
         """The file under our names. Nothing is refused yet, since it may hold no trials."""

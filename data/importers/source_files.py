@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ..io.missing import is_missing
+from ..io.rows import NO_HEADER
 from ..io.tables import MAX_TABLE_MB, Table, column_name, count_rows, read_table
 from ..io.text import decode, read_bytes
 
@@ -23,12 +24,34 @@ def read_source(path: Path, known: Collection[str]) -> tuple[Table, pd.Series]:
     PsychoPy does not escape what is in a value, so stray quotation marks are let through. It does
     fill every row out to the header's width, so a row of another width has been shifted or cut.
     """
-    table = read_table(path, known, strict_quotes=False)
     content = read_bytes(path, MAX_TABLE_MB)
+    _refuse_other_formats(path, content)
+    try:
+        table = read_table(path, known, strict_quotes=False)
+    except InputError as error:
+        if NO_HEADER not in str(error):
+            raise
+        first = decode(content).strip().partition("\n")[0][:200] if content[:2] != b"PK" else ""
+        raise InputError(
+            f"{path}: no column has a name that is known or was given. Say where the values are, "
+            "as in --column participant=subject --column response=key."
+            + f" The file begins: {first}"
+            * bool(first)
+        ) from None
     headers = [] if content.startswith(b"PK") else _check_widths(table, decode(content), known)
     rows = table.where(table.cells.iloc[:, 0] != END_OF_FILE)
     rows.notes.extend(table.notes)
     return rows, pd.Series(pd.Index(headers).searchsorted(rows.cells.index), rows.cells.index)
+
+
+def _refuse_other_formats(path: Path, content: bytes) -> None:
+    start = content[:200].replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \r\n")
+    if re.match(rb'(\[\s*)?\{\s*"', start):
+        raise InputError(f"{path} is JSON. Give the CSV, as jsPsych's data.get().csv() writes it.")
+    if start.startswith(b"*** Header Start ***") or path.suffix.startswith((".edat", ".emrg")):
+        raise InputError(f"{path} is E-Prime's own format. Export it as text from E-DataAid.")
+    if path.suffix in (".psydat", ".log"):
+        raise InputError(f"{path} is not a table. Give only the launch's CSV file, as in *.csv.")
 
 
 def as_list(text: str) -> list[str]:

@@ -16,6 +16,7 @@ from .text import decode
 MAX_TABLE_MB = 100
 MAX_HEADER_ROW = 50
 MAX_ROWS_NAMED = 8
+NO_HEADER = "no header with known column names"
 
 type Rows = Iterator[tuple[int, list[str]]]
 
@@ -60,7 +61,7 @@ class Sheet:
         with located(f"{name}, row {self._header_row}"):
             if not _score(self._headings, known):
                 hint = suggestion(self._headings[0], known)
-                raise InputError(f"no header with known column names. {hint}")
+                raise InputError(f"{NO_HEADER}. {hint}")
             if doubled := [column for column in known if self.columns.count(column) > 1]:
                 raise InputError(f"the column '{doubled[0]}' appears twice.")
 

@@ -3,8 +3,9 @@
 from importlib.resources import files
 from pathlib import Path
 
-from ...errors import InputError, suggestion
+from ...errors import InputError, located, suggestion
 from . import Study, parse_study, read_study
+from .twins import refuse_twins
 
 _FOLDER = files("unbraid") / "experiments" / "studies"
 
@@ -30,6 +31,15 @@ def load_study(study: Study | Path | str) -> Study:
     >>> len(load_study("galloping").conditions)
     45
     """
+    loaded = as_written(study)
+    if not isinstance(study, Study) and str(study) not in builtin_names():
+        with located(study):
+            refuse_twins(loaded)
+    return loaded
+
+
+def as_written(study: Study | Path | str) -> Study:
+    """As `load_study`, without refusing conditions that sound identical."""
     if isinstance(study, Study):
         return study
     name, path = str(study), Path(study)

@@ -1,8 +1,9 @@
 import pytest
 
 from unbraid.data.study import parse_study
+from unbraid.data.study.twins import refuse_twins
 from unbraid.errors import InputError
-from unbraid.experiments.builtin import builtin_names, builtin_text, load_study
+from unbraid.experiments.builtin import builtin_names, builtin_text, load_study, study_for_dataset
 
 TEXT = builtin_text("galloping")
 
@@ -51,3 +52,41 @@ def test_the_hash_follows_the_meaning():
 def test_an_unknown_name_gets_a_suggestion():
     with pytest.raises(InputError, match="Did you mean 'galloping'"):
         load_study("galoping")
+
+
+PATTERN = 'paradigm = "pattern"\n[stimulus]\npattern = "A B A _"\npitches_st = { A = 0, B = 7 }\n'
+GALLOPING = 'paradigm = "galloping"\n[stimulus]\ndf_st = 6\n'
+
+
+def study_with(folder, start, *conditions):
+    entries = "".join(f"[[conditions]]\n{each}\n" for each in conditions)
+    (folder / "own.toml").write_text(f'name = "own"\n{start}soa_s = 0.12\nn_cycles = 3\n{entries}')
+    return folder / "own.toml"
+
+
+@pytest.mark.parametrize(
+    ("start", "one", "other"),
+    [
+        (PATTERN, "levels_db = { A = 0, B = 0 }", "levels_db = { A = -30, B = -30 }"),
+        (PATTERN, "levels_db = { B = -6 }", "levels_db = { A = 6 }"),
+        (PATTERN, "base_hz = 1000", "base_hz = 500\npitches_st = { A = 12, B = 19 }"),
+        (GALLOPING, "df_depth_st = 0\ndf_period_s = 4", "df_depth_st = 0\ndf_period_s = 8"),
+        (GALLOPING, "delta_itd_us = 0", "delta_ild_db = 0"),
+    ],
+)
+def test_conditions_that_sound_identical_are_refused(start, one, other, tmp_path):
+    with pytest.raises(InputError, match="sound identical"):
+        load_study(study_with(tmp_path, start, one, other))
+    assert len(load_study(study_with(tmp_path, start, one, one)).conditions) == 2
+
+
+@pytest.mark.parametrize("name", builtin_names())
+def test_no_built_in_study_has_such_conditions(name):
+    refuse_twins(load_study(name))
+
+
+def test_a_dataset_that_began_with_such_a_study_goes_on(tmp_path, caplog):
+    path = study_with(tmp_path, PATTERN, "levels_db = { B = -6 }", "levels_db = { A = 6 }")
+    (tmp_path / "sourcedata/studies").mkdir(parents=True)
+    (tmp_path / "sourcedata/studies/own.toml").write_bytes(path.read_bytes())
+    assert study_for_dataset(path, tmp_path).name == "own" and "identical" in caplog.text

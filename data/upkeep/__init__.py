@@ -1,0 +1,1 @@
+"""Looking after a dataset: checking, repairing, withdrawing, renaming, merging and publishing."""

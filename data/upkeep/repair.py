@@ -1,0 +1,99 @@
+"""Finding damage in a dataset, and mending it from the journals."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from ...errors import InputError
+from ..bids.audit import Audit, audit
+from ..bids.change import Change
+from ..bids.dataset import Dataset
+from ..bids.events import catch_up, completed, was_closed, was_deleted
+from ..bids.recorded import RecordedRun, RecordedSitting
+from ..bids.rows import difference
+from ..bids.runs import DamagedSidecarError, read_sidecar
+from ..io.results import json_bytes
+from .belongings import hash_of, known_participant, owner, run_hashes, sittings_of
+from .done import Done
+
+
+def check_dataset(dataset: Path | str) -> Audit:
+    """Hold a dataset's files against its journals, sidecars and hashes. Nothing is written.
+
+    Returns
+    -------
+    Audit
+        True if all is as recorded. Each of its `problems` has a `kind`, a `file` and a `message`.
+
+    Examples
+    --------
+    >>> check_dataset("study")  # doctest: +SKIP
+    study: 12 run(s) of 10 participant(s); all is as recorded.
+    """
+    return audit(Dataset.existing(dataset).root, thorough=True)
+
+
+def repair_dataset(dataset: Path | str, participant: str | None = None) -> Done:
+    """Complete what a kill or an open spreadsheet left undone, and write lost sidecars again.
+
+    Parameters
+    ----------
+    dataset
+        The dataset's folder.
+    participant
+        Also restore this participant's deleted and edited files from their journals. The edited
+        ones are kept in ``sourcedata/replaced``.
+
+    Examples
+    --------
+    >>> repair_dataset("study", participant="003")  # doctest: +SKIP
+    Mended 1 problem(s) in study; 0 left.
+    """
+    found = Dataset.existing(dataset)
+    root, notes = found.root, []
+    before = audit(root, thorough=True).problems
+    with found.changing() as change:
+        for relative, content in found.missing_documents(root.absolute().name).items():
+            change.write(root / relative, content)
+        if participant is not None:
+            found.check_idle([who := known_participant(root, participant)])
+            for sitting in sittings_of(found, who):
+                for run in sitting.runs.values():
+                    notes += _restore(change, found, sitting, run)
+    for stem, who in [(each.stem, each.participant) for each in sittings_of(found)]:
+        with suppress(InputError), found.reserved_for(who, wait_s=0):  # not during a sitting
+            catch_up(root, RecordedSitting.read(root, stem, found.simulated), found.sync)
+    left = audit(root, thorough=True).problems
+    summary = f"Mended {len(set(before) - set(left)):,} problem(s) in {root}; {len(left):,} left."
+    return Done(root, summary, (*notes, *map(str, left)))
+
+
+def _restore(
+    change: Change, dataset: Dataset, sitting: RecordedSitting, run: RecordedRun
+) -> list[str]:
+    root, sidecar, text = dataset.root, run.path.with_suffix(".json"), run.text()
+    files = {}
+    if was_deleted(root, sitting, run):
+        for path, known_as in run_hashes(dataset).items():
+            if known_as == hash_of(run) and path.exists():
+                raise InputError(
+                    f"{run.path.name} is now {path}, and would count twice. Finish the renaming: "
+                    f'unbraid dataset rename "{root}" {sitting.participant} {owner(root, path)}'
+                )
+        files[run.path] = text
+    elif run.path.exists():
+        content = run.path.read_bytes()
+        is_only_behind = not was_closed(run) and completed(run, content)
+        if not (is_only_behind or difference(content, run.columns, run.rows()).is_nothing):
+            files[run.path] = text
+    with suppress(DamagedSidecarError):  # `catch_up` writes such a one again
+        about, truth = read_sidecar(run.path)["Unbraid"], run.about()
+        if any(about.get(key, truth[key]) != truth[key] for key in truth if key != "Ending"):
+            files[sidecar] = json_bytes(run.sidecar(text))
+    notes = [
+        f"The edited {path.name} is kept as {change.set_aside(path)}."
+        for path in files
+        if path.exists()
+    ]
+    for path, content in files.items():
+        change.write(path, content)
+    return notes
