@@ -145,10 +145,10 @@ def import_files(
 
 def _paths(files: Iterable[Path | str] | Path | str) -> list[Path]:
     """Patterns are expanded here, since Python and the shells of Windows leave them as they are."""
-    paths = []
+    paths: list[Path] = []
     for each in [files] if isinstance(files, str | os.PathLike) else files:
         found = [] if Path(each).exists() else sorted(glob.glob(str(each)))  # noqa: PTH207
-        paths += map(Path, found or [each])
+        paths += map(Path, found or [str(each)])
     if not paths:
         raise InputError("there is nothing to import. Give at least one file.")
     return paths

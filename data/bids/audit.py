@@ -221,7 +221,9 @@ class _Auditor:
             )
         elif not found.is_nothing:
             counts = f"it has {found.n_rows:,} rows for {found.n_recorded:,} trials"
-            cause = counts if found.n_rows != found.n_recorded and found.n_rows else found.first
+            cause = (
+                counts if found.n_rows != found.n_recorded and found.n_rows else found.first or ""
+            )
             self._add(
                 Kind.EDITED,
                 path,

@@ -314,7 +314,8 @@ def _keys(launch: Launch) -> set[object]:
     """A launch can be the same as another only if they share one of these."""
     ids = {("id", id_key(each)) for each in (launch.source_id, launch.participant)}
     first_line = str(launch.rows[0].get("source_line")) if launch.rows else ""
-    return {*ids, (launch.source["SHA256"], first_line), launch.first_times} - {()}
+    keys: set[object] = {*ids, (launch.source["SHA256"], first_line), launch.first_times}
+    return keys - {()}
 
 
 def _stem(launch: Launch) -> str:

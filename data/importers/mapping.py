@@ -90,8 +90,8 @@ class ColumnMapping:
         self.stimulus_names = [*["different"] * study.task.compares, *self.keys]
         answer_names = self.importer.answer, *self.importer.optional
         self.names = [*IDENTITY_COLUMNS, *_ABOUT_THE_ROW, *answer_names, *self.stimulus_names]
-        for option, given in ("--column", options.columns), ("--value", options.values):
-            if strangers := given.keys() - set(self.names):
+        for option, named in ("--column", options.columns), ("--value", options.values):
+            if strangers := named.keys() - set(self.names):
                 name = min(strangers)
                 hint = suggestion(name, self.names)
                 raise InputError(f"{option}: '{study.name}' has no '{name}'. {hint}")

@@ -124,7 +124,7 @@ def _filters(given: Given) -> tuple[Filter, ...]:
 def _recodings(given: Given) -> dict[str, dict[str, str]]:
     changes: list[tuple[str, object, object]] = []
     if isinstance(given, Mapping):
-        changes += [(name, *pair) for name, pairs in given.items() for pair in pairs.items()]
+        changes += [(name, old, new) for name, own in given.items() for old, new in own.items()]
     for text in [] if isinstance(given, Mapping) else _texts(given):
         name, _, rest = text.partition(":")
         pairs = [pair.split("=") for pair in rest.split(",") if pair.strip()]

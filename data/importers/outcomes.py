@@ -88,7 +88,8 @@ class HeldKeys(OneKey):
         outcomes, n_presses, late = {}, 0, []
         for line, *lists in table.cells[["held", "downs", "lengths"]].itertuples():
             with located(table.place(line)):
-                holds = self._holds(*map(as_list, lists), onset=onsets[line], note=note)
+                keys, downs, lengths = map(as_list, lists)
+                holds = self._holds(keys, downs, lengths, onsets[line], note)
             n_presses += len(holds)
             late += [line for _, down_s, _ in holds if down_s > length_s[line] + LATE_S]
             presses = [

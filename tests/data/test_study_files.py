@@ -1,9 +1,10 @@
 import pytest
 
 from unbraid.data.study import parse_study
+from unbraid.data.study.builtin import builtin_names, builtin_text, load_study
 from unbraid.data.study.twins import refuse_twins
 from unbraid.errors import InputError
-from unbraid.experiments.builtin import builtin_names, builtin_text, load_study, study_for_dataset
+from unbraid.experiments.builtin import study_for_dataset
 
 TEXT = builtin_text("galloping")
 
