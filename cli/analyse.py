@@ -24,14 +24,23 @@ def analyse(
     pilots: Annotated[
         bool, Option("--pilots", help="Show pilot runs too, apart from the others.")
     ] = False,
+    interval: options.Interval = 0.9,
 ) -> None:
-    """Report d′, stream reports, build-up, thresholds and the quality of the data."""
+    """Report d′, stream reports, build-up, durations, thresholds and the data's quality."""
     from ..analysis.behaviour.summary import analyse
     from ..data.io.results import check_folder
 
     check_folder(out, "analyse")
-    result = analyse(data, answers=answers, by=by, soa_s=soa_s, distinct=distinct, pilots=pilots)
+    result = analyse(
+        data,
+        answers=answers,
+        by=by,
+        soa_s=soa_s,
+        distinct=distinct,
+        pilots=pilots,
+        interval=interval,
+    )
     result.save(out)
-    for line in (*result.notes, *result.pooled, *result.flags):
+    for line in (*result.notes, *result.pooled, *result.flags, *result.conclusions):
         print(line)
     print(f"Analysed {result.n_listeners} listener(s). Open {out / 'report.html'}.")

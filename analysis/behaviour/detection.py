@@ -11,14 +11,14 @@ import numpy as np
 from scipy.special import betaincinv, ndtr, ndtri
 
 from ...stimuli.tones import Floats
+from ..inference.intervals import DEFAULT_INTERVAL, central
 
-INTERVAL = 0.05, 0.95
 _GRID = (np.arange(300) + 0.5) / 300
 
 
 @dataclass(frozen=True)
 class Sensitivity:
-    """Intervals are central 90%. A positive criterion is a leaning to "same"."""
+    """Intervals are central. A positive criterion is a leaning to "same"."""
 
     d_prime: float
     criterion: float
@@ -30,7 +30,9 @@ class Sensitivity:
 
 
 @cache
-def sensitivity(hits: int, n_different: int, false_alarms: int, n_same: int) -> Sensitivity:
+def sensitivity(
+    hits: int, n_different: int, false_alarms: int, n_same: int, interval: float = DEFAULT_INTERVAL
+) -> Sensitivity:
     """d′ = z(H) − z(F) and c = −(z(H) + z(F)) / 2, or NaN if one kind of trial is lacking.
 
     A rate of 0 or 1 is moved inwards by half a trial. Intervals come from the two rates'
@@ -42,8 +44,8 @@ def sensitivity(hits: int, n_different: int, false_alarms: int, n_same: int) -> 
     z_hit, z_false = _z(hits, n_different), _z(false_alarms, n_same)
     d_prime = z_hit - z_false
     hit, false = _z_posterior(hits, n_different)[:, None], _z_posterior(false_alarms, n_same)
-    lower, upper = np.quantile(hit - false, INTERVAL)
-    criterion_lower, criterion_upper = np.quantile(-(hit + false) / 2, INTERVAL)
+    lower, upper = map(float, central((hit - false).ravel(), interval))
+    criterion_lower, criterion_upper = map(float, central(-(hit + false).ravel() / 2, interval))
     unbiased_correct = ndtr(abs(d_prime) / 2)
     independent = np.sign(d_prime) * 2 * ndtri((1 + np.sqrt(2 * unbiased_correct - 1)) / 2)
     criterion = -(z_hit + z_false) / 2 + 0.0
@@ -52,9 +54,10 @@ def sensitivity(hits: int, n_different: int, false_alarms: int, n_same: int) -> 
     )
 
 
-def share_interval(n_yes: Floats, n_trials: Floats) -> tuple[Floats, Floats]:
+def share_interval(n_yes: Floats, n_trials: Floats, interval: float) -> tuple[Floats, Floats]:
     """The Jeffreys interval of a share, taken out to 0 or 1 where the share is."""
-    lower, upper = (betaincinv(n_yes + 0.5, n_trials - n_yes + 0.5, q) for q in INTERVAL)
+    tails = (1 - interval) / 2, (1 + interval) / 2
+    lower, upper = (betaincinv(n_yes + 0.5, n_trials - n_yes + 0.5, q) for q in tails)
     return np.where(n_yes == 0, 0.0, lower), np.where(n_yes == n_trials, 1.0, upper)
 
 

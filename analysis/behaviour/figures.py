@@ -11,16 +11,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..plots.labels import axis_label, condition_label, shown
 from ..plots.style import COLOURS, GREY, colour, literal, panels
 
 MAX_BARS, MAX_PANELS = 40, 12
 MAX_HORIZONTAL_LABELS = 8
 # Once the colours are used up, lines go on in the next of these.
 DASHES = "-", "--", ":"
-
-
-def shown(value: object) -> str:
-    return "–" if pd.isna(value) else f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def bars(
@@ -40,7 +37,7 @@ def bars(
     labels = [literal(", ".join(map(shown, key))) for key, _ in groups]
     axes.set_xticks(range(len(groups)), labels, rotation=90 * (len(groups) > MAX_HORIZONTAL_LABELS))
     axes.axhline(0, color=GREY, linewidth=0.8)
-    axes.set(xlabel=literal(", ".join(varying)), ylabel=literal(name))
+    axes.set(xlabel=literal(", ".join(map(axis_label, varying))), ylabel=literal(name))
     return axes.get_figure(root=True)
 
 
@@ -74,7 +71,7 @@ def shares(
         for line, rows in _groups(own, by_line):
             at = labels.index(_label(by_line, line))
             handles[at] = _line(axes, rows.groupby(x)[column], at, marker="" if over_time else "o")
-        axes.set(ylim=(-0.03, 1.03), xlabel="Time from onset (s)" if over_time else literal(x))
+        axes.set(ylim=(-0.03, 1.03), xlabel=literal(axis_label(x)))
         if by_panel:
             axes.set_title(_label(by_panel, panel), fontsize=10)
     figure = grid[0].get_figure(root=True)
@@ -116,7 +113,7 @@ def _line(axes: Axes, values: Any, index: int, marker: str) -> Any:
 
 
 def _label(names: list[str], key: tuple[Any, ...]) -> str:
-    return literal(", ".join(f"{name} {shown(v)}" for name, v in zip(names, key, strict=True)))
+    return literal(condition_label(names, key))
 
 
 def _groups(table: pd.DataFrame, by: list[str]) -> Iterator[tuple[tuple[Any, ...], pd.DataFrame]]:

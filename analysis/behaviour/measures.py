@@ -1,34 +1,36 @@
 """A task's measure, with a row for every listener and condition."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from ...data.trials import Data
 from ...data.trials.data import OWN, TRIAL_COLUMNS
 from ...errors import InputError
-from .tasks.base import TaskSummary
+from .tasks.base import Cells, Tables, TaskSummary
 
 WHO = ["participant", "task", "study"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Measure:
-    """`table` has `participant`, `task` and `study`, then `conditions`, then the measure's own."""
+    """`table` has `participant`, `task` and `study`, then `conditions`, then the measure's own.
+
+    `further` holds the task's other tables, under their files' names.
+    """
 
     summary: TaskSummary
     table: pd.DataFrame
     conditions: list[str]
+    further: Tables = field(default_factory=dict)
 
     @classmethod
     def none(cls, summary: TaskSummary) -> "Measure":
         return cls(summary, pd.DataFrame(columns=[*WHO, *summary.columns]), [])
 
     @classmethod
-    def of(cls, summary: TaskSummary, data: Data, by: Sequence[str]) -> "Measure":
+    def of(cls, summary: TaskSummary, data: Data, by: Sequence[str], interval: float) -> "Measure":
         """The measure of the trials in `data`, all of one task, with `by` kept apart too."""
         labels = {name: data.trials[name] for name in WHO}
         for name in map(data.resolve, by):
@@ -38,16 +40,25 @@ class Measure:
         for name in dict.fromkeys([*data.condition_columns, *groups]):
             if name not in (*WHO, *summary.spans):
                 values = data.trials[name] if name in data.condition_columns else groups[name]
-                labels[OWN * (name in summary.columns) + name] = values
+                labels[OWN * (name in summary.result_columns) + name] = values
         by_cell = pd.DataFrame(labels).groupby(list(labels), dropna=False)
-        cells = by_cell.size().index.to_frame(index=False)
-        table = cells.join(summary.measure(data, by_cell.ngroup())[list(summary.columns)])
-        return cls(summary, table.reset_index(drop=True), list(labels)[len(WHO) :])
+        cells = Cells(
+            by_cell.size().index.to_frame(index=False), by_cell.ngroup(), list(labels)[len(WHO) :]
+        )
+        own = summary.measure(data, cells.of_trial, interval)[list(summary.columns)]
+        table = cells.labels.join(own).reset_index(drop=True)
+        further = summary.further_tables(data, cells, table, interval)
+        return cls(summary, table, cells.conditions, {k: v for k, v in further.items() if len(v)})
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {self.summary.name: self.table, **self.further}
 
     def sections(self) -> Iterator["Section"]:
         for study, table in self.table.groupby("study"):
             varying = [name for name in self.conditions if table[name].nunique(dropna=False) > 1]
-            yield Section(self.summary, study, varying, table)
+            own = {name: each[each.study == study] for name, each in self.tables.items()}
+            yield Section(self.summary, study, varying, {k: v for k, v in own.items() if len(v)})
 
     def __repr__(self) -> str:
         return repr(self.table)
@@ -63,7 +74,11 @@ class Section:
     summary: TaskSummary
     study: str
     varying: list[str]
-    listeners: pd.DataFrame
+    tables: Tables
+
+    @property
+    def listeners(self) -> pd.DataFrame:
+        return self.tables[self.summary.name]
 
     @property
     def group(self) -> list[tuple[tuple[object, ...], int, float, float]]:
@@ -74,7 +89,3 @@ class Section:
         return [
             (tuple(key), *row) for key, row in zip(keys, table.itertuples(index=False), strict=True)
         ]
-
-    def figure(self, ax: Axes | None = None) -> Figure | None:
-        """None if there are too many conditions to draw."""
-        return self.summary.figure(self.listeners, self.varying, ax)

@@ -11,10 +11,12 @@ from matplotlib.figure import Figure
 from ...data.bids import task_label
 from ...data.io.results import Provenance, result_folder
 from ...data.io.tables import write_table
+from ..plots import labels
 from ..plots.style import data_uri, save
 from ..reports.pages import write_page
-from . import figures, quality
+from . import quality
 from .measures import Section
+from .tasks.base import Plot
 
 MAX_ROWS_SHOWN = 200
 SIMULATED = "Simulated listeners"
@@ -30,10 +32,11 @@ def write(
     with result_folder(folder, provenance) as scratch:
         for name, table in tables.items():
             write_table(table, scratch / f"{name}.csv")
-        drawn = [_figure(section, analysis.data.simulated) for section in sections]
-        for name, figure in zip(_figure_names(sections), drawn, strict=True):
-            if figure:
-                save(figure, scratch / f"{name}.png")
+        drawn = [_figures(section, analysis.data.simulated) for section in sections]
+        for label, own in zip(_study_labels(sections), drawn, strict=True):
+            for plot, figure in own:
+                if figure:
+                    save(figure, scratch / f"{plot.name}-{label}.png")
         write_page(
             "analysis.html",
             scratch / "report.html",
@@ -41,7 +44,8 @@ def write(
             sections=list(zip(sections, drawn, strict=True)),
             limits=quality,
             max_rows=MAX_ROWS_SHOWN,
-            shown=figures.shown,
+            shown=labels.shown,
+            cell=_cell,
             provenance=provenance,
         )
 
@@ -49,23 +53,33 @@ def write(
 def for_notebook(sections: Sequence[Section], analysis: Any) -> str:
     parts = [f"<p>{html.escape(line.strip('<>'))}</p>" for line in repr(analysis).splitlines()]
     for section in sections:
-        title = html.escape(f"{section.summary.title} {section.study}")
-        if figure := _figure(section, analysis.data.simulated):
-            parts.append(f'<h4>{title}</h4><img src="{data_uri(figure)}" alt="{title}">')
+        for plot, figure in _figures(section, analysis.data.simulated):
+            title = html.escape(f"{plot.title} {section.study}")
+            if figure:
+                parts.append(f'<h4>{title}</h4><img src="{data_uri(figure)}" alt="{title}">')
     return "".join(parts)
 
 
-def _figure(section: Section, simulated: bool) -> Figure | None:
-    if (figure := section.figure()) and simulated:
-        figure.supxlabel(SIMULATED, x=0.99, ha="right", fontsize=9)
-    return figure
+def _figures(section: Section, simulated: bool) -> list[tuple[Plot, Figure | None]]:
+    drawn = [(p, p.draw(section.tables, section.varying, None)) for p in section.summary.plots]
+    for _, figure in drawn:
+        if figure and simulated:
+            figure.supxlabel(SIMULATED, x=0.99, ha="right", fontsize=9)
+    return drawn
 
 
-def _figure_names(sections: Sequence[Section]) -> list[str]:
-    """Studies whose names are alike in a file's name are numbered."""
-    names = [f"{s.summary.name}-{task_label(s.study) if s.study else 'table'}" for s in sections]
-    folded = [name.lower() for name in names]
+def _study_labels(sections: Sequence[Section]) -> list[str]:
+    """Each section's study in a file's name. Those that would be alike there are numbered."""
+    names = [task_label(each.study) if each.study else "table" for each in sections]
+    keys = [(each.summary.name, name.lower()) for each, name in zip(sections, names, strict=True)]
     return [
-        f"{name}-{folded[: at + 1].count(name.lower())}" if folded.count(name.lower()) > 1 else name
-        for at, name in enumerate(names)
+        f"{name}-{keys[: at + 1].count(key)}" if keys.count(key) > 1 else name
+        for at, (name, key) in enumerate(zip(names, keys, strict=True))
     ]
+
+
+def _cell(value: object) -> str:
+    """Three significant figures of a result, and words for a column's name."""
+    if isinstance(value, float):
+        return "–" if pd.isna(value) else f"{value:.3g}" if abs(value) < 999 else f"{value:,.0f}"
+    return labels.words(value) if isinstance(value, str) else str(value)

@@ -12,6 +12,8 @@ from ...data.io.results import Provenance
 from ...data.trials import Data, Sources, read
 from ...errors import InputError, suggestion
 from ..checks.pooling import pooled_effects
+from ..inference.intervals import DEFAULT_INTERVAL, check_interval
+from ..plots.style import new_axes
 from . import report
 from .measures import Measure, Section
 from .quality import flag_sentences, quality_table
@@ -43,7 +45,7 @@ class Analysis:
     @property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables that `save` writes, under their files' names."""
-        tables = {name: each.table for name, each in self.measures.items()}
+        tables = {k: v for each in self.measures.values() for k, v in each.tables.items()}
         tables["quality"] = self.quality
         if len(self.data.left_out):
             tables["left_out"] = self.data.left_out
@@ -67,6 +69,19 @@ class Analysis:
         return self._measure("thresholds")
 
     @property
+    def interval(self) -> float:
+        return float(self.provenance.settings["interval"])
+
+    @property
+    def conclusions(self) -> list[str]:
+        """Sentences on the trends across listeners."""
+        return [
+            f"{section.study}: " * bool(section.study) + sentence
+            for section in self.sections
+            for sentence in section.summary.conclusions(section.tables, self.interval)
+        ]
+
+    @property
     def n_listeners(self) -> int:
         return len(self.data.participants)
 
@@ -83,35 +98,77 @@ class Analysis:
         return [section for measure in self.measures.values() for section in measure.sections()]
 
     def plot(
-        self, measure: str | None = None, study: str | None = None, ax: Axes | None = None
+        self, name: str | None = None, study: str | None = None, ax: Axes | None = None
     ) -> Axes:
-        """Draw one measure of one study.
+        """Draw one figure of one study.
 
         Parameters
         ----------
-        measure, study
-            A key of `measures`, and a study's name. Needed only where there are several.
+        name
+            The figure's name, as in its file: ``"dprime"``, ``"levelt"``. By default, the measure.
+        study
+            A study's name. Needed only where there are several.
         ax
             The axes to draw on. By default, those of a new pyplot figure.
+
+        Examples
+        --------
+        >>> analyse("study").plot("reports")  # doctest: +SKIP
         """
-        if measure is not None and measure not in self.measures:
-            raise InputError(f"there is no '{measure}'. {suggestion(measure, self.measures)}")
-        sections = self.sections
+        offered = [(each, plot) for each in self.sections for plot in each.summary.plots]
+        names = dict.fromkeys(plot.name for _, plot in offered)
+        if name is not None and name not in names:
+            raise InputError(f"there is no '{name}'. {suggestion(name, names)}")
         chosen = [
-            s for s in sections if measure in (None, s.summary.name) and study in (None, s.study)
+            (section, plot)
+            for section, plot in offered
+            if plot.name == (name or section.summary.name) and study in (None, section.study)
         ]
         if len(chosen) != 1:
-            choices = (f"plot({each.summary.name!r}, {each.study!r})" for each in sections)
+            choices = (f"plot({plot.name!r}, {section.study!r})" for section, plot in offered)
             raise InputError(f"choose what to draw: {', '.join(choices)}.")
-        if ax is None:
-            from matplotlib import pyplot
-
-            ax = pyplot.subplots(layout="constrained")[1]
-        if chosen[0].figure(ax) is None:
-            raise InputError("there are too many conditions to draw. Analyse a selection.")
+        [(section, plot)], ax = chosen, ax or new_axes()
+        if plot.draw(section.tables, section.varying, ax) is None:
+            raise InputError(f"{plot.title}: {plot.lacking}")
         if self.data.simulated:
             ax.set_title(report.SIMULATED, loc="right", fontsize=9)
         return ax
+
+    def plot_d_primes(self, study: str | None = None, ax: Axes | None = None) -> Axes:
+        """Each listener's d′, and the group's. See `plot`."""
+        return self.plot("dprime", study, ax)
+
+    def plot_reports(self, study: str | None = None, ax: Axes | None = None) -> Axes:
+        """The share of “two streams”. See `plot`."""
+        return self.plot("reports", study, ax)
+
+    def plot_thresholds(self, study: str | None = None, ax: Axes | None = None) -> Axes:
+        """The onset interval at which tones split. See `plot`."""
+        return self.plot("thresholds", study, ax)
+
+    def plot_build_up(self, study: str | None = None, ax: Axes | None = None) -> Axes:
+        """The share of “two streams” over time. See `plot`."""
+        return self.plot("buildup", study, ax)
+
+    def plot_percepts(self, study: str | None = None, ax: Axes | None = None) -> Axes:
+        """Each trial's percepts. See `plot`."""
+        return self.plot("percepts", study, ax)
+
+    def plot_distributions(self, study: str | None = None, ax: Axes | None = None) -> Axes:
+        """The distributions of durations. See `plot`."""
+        return self.plot("distributions", study, ax)
+
+    def plot_first_phases(self, study: str | None = None, ax: Axes | None = None) -> Axes:
+        """First against later phases. See `plot`."""
+        return self.plot("first-phases", study, ax)
+
+    def plot_levelt(self, study: str | None = None, ax: Axes | None = None) -> Axes:
+        """Each percept's mean duration, by condition. See `plot`."""
+        return self.plot("levelt", study, ax)
+
+    def plot_successive(self, study: str | None = None, ax: Axes | None = None) -> Axes:
+        """Correlations between successive durations. See `plot`."""
+        return self.plot("successive", study, ax)
 
     def save(self, folder: Path | str) -> None:
         """Write the tables, the figures and report.html."""
@@ -124,7 +181,7 @@ class Analysis:
 
     def __repr__(self) -> str:
         head = f"<Analysis of {self.n_listeners} listener(s): {', '.join(self.tables)}>"
-        return "\n".join([head, *self.notes, *self.pooled, *self.flags])
+        return "\n".join([head, *self.notes, *self.pooled, *self.flags, *self.conclusions])
 
     def _repr_html_(self) -> str:
         return report.for_notebook(self.sections, self)
@@ -138,8 +195,9 @@ def analyse(
     soa_s: float | None = None,
     distinct: bool = False,
     pilots: bool = False,
+    interval: float = DEFAULT_INTERVAL,
 ) -> Analysis:
-    """Summarise answers without a model: shares, d′, build-up, thresholds and quality.
+    """Summarise answers without a model: shares, d′, build-up, durations, thresholds, quality.
 
     Parameters
     ----------
@@ -148,6 +206,8 @@ def analyse(
     by
         Columns of the trials or of participants.tsv to keep apart, beside the conditions.
         Sessions are pooled unless one of these is ``"session"``.
+    interval
+        The width of every interval, as a share.
 
     Examples
     --------
@@ -156,17 +216,19 @@ def analyse(
     >>> analyse(counts).tables["reports"].share_two.tolist()
     [0.2, 0.85]
     """
+    check_interval(interval)
     data = read(data, answers=answers, soa_s=soa_s, distinct=distinct, pilots=pilots)
     by = [by] if isinstance(by, str) else list(by or ())
     by = [name for name in by if name]
     measures = {}
     for task in sorted(data.tasks, key=[*SUMMARIES, *data.tasks].index):
         summary = summary_of(task)
-        measures[summary.name] = Measure.of(summary, data.select(data.trials.task == task), by)
+        own = data.select(data.trials.task == task)
+        measures[summary.name] = Measure.of(summary, own, by, interval)
     return Analysis(
         data,
         measures,
         quality_table(data),
         pooled_effects(data, [*by, "study"]),
-        Provenance("analyse", {**data.settings, "by": by}, None, data.sha256),
+        Provenance("analyse", {**data.settings, "by": by, "interval": interval}, None, data.sha256),
     )

@@ -10,6 +10,7 @@ import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 
+from ..plots.labels import axis_label
 from ..plots.style import png_uri, save
 
 # How large a page shows its figures: about 1.4 times their size in print.
@@ -29,7 +30,7 @@ def write_page(template: str, path: Path, **content: Any) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"short": three_figures}
+    environment.filters |= {"short": three_figures, "axis_label": axis_label}
     environment.filters["published"] = partial(_published, path.parent)
     path.write_text(environment.get_template(template).render(content), encoding="utf-8")
 

@@ -107,6 +107,15 @@ def as_spans(
     return pd.concat([rows[~tangled], *parts]), left_out
 
 
+def marked_censored(table: Table, rows: pd.DataFrame, phases: pd.DataFrame) -> pd.Series:
+    """The phases that end with a hold that the table's own `censored` column marks."""
+    marked = rows[table.is_true("censored") & rows.percept.notna()]
+    pairs = phases.reset_index().merge(marked, on=["trial", "percept"], suffixes=("", "_of_hold"))
+    ends_it = (pairs.offset_s - pairs.offset_s_of_hold).abs() <= MAX_BRIDGE_S + TOLERANCE_S
+    ends_it &= pairs.offset_s_of_hold > pairs.onset_s
+    return phases.index.to_series().isin(pairs["index"][ends_it])
+
+
 def _without_overlaps(holds: pd.DataFrame) -> pd.DataFrame:
     """One trial's holds, in order of onset, cut at every press and release."""
     waiting = list(holds.itertuples(index=False))[::-1]

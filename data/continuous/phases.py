@@ -7,13 +7,19 @@ from ...stimuli.tones import Floats
 
 # Moving a finger from one key to the other leaves a pause. One up to this long is bridged (ours).
 MAX_BRIDGE_S = 0.5
+# A key that comes up this near the sound's end leaves no time to see what follows (ours).
+END_MARGIN_S = 2.0
 # Times closer than this are the same time.
 TOLERANCE_S = 1e-6
 
 SPAN_COLUMNS = {"trial": int, "percept": str, "onset_s": float, "offset_s": float}
 
 
-def as_phases(spans: pd.DataFrame | None = None, bridge_s: float = MAX_BRIDGE_S) -> pd.DataFrame:
+def as_phases(
+    spans: pd.DataFrame | None = None,
+    bridge_s: float = MAX_BRIDGE_S,
+    length_s: pd.Series | None = None,
+) -> pd.DataFrame:
     """Join the spans in which one key was down into phases.
 
     Parameters
@@ -22,20 +28,24 @@ def as_phases(spans: pd.DataFrame | None = None, bridge_s: float = MAX_BRIDGE_S)
         `trial`, `percept`, `onset_s` and `offset_s`. A trial's spans must not overlap.
     bridge_s
         A pause up to this long between two spans counts as the percept before it.
+    length_s
+        The length of each trial's sound, if keys were watched throughout it. Without it, nothing
+        is known of the time outside the spans.
 
     Returns
     -------
     DataFrame
-        The same columns in order of time, with `first` for each trial's first phase, and
-        `censored` for a phase that was not seen to end in a switch.
+        The same columns in order of time. `first` marks each trial's first phase, `switched` one
+        that the other percept follows at once, and `censored` one that may have lasted longer
+        than it was reported.
 
     Examples
     --------
     >>> spans = {"trial": 0, "percept": ["one", "two"], "onset_s": [1, 4.2], "offset_s": [4, 9]}
     >>> as_phases(pd.DataFrame(spans))
-       trial percept  onset_s  offset_s  first  censored
-    0      0     one      1.0       4.2   True     False
-    1      0     two      4.2       9.0  False      True
+       trial percept  onset_s  offset_s  first  switched  censored
+    0      0     one      1.0       4.2   True      True     False
+    1      0     two      4.2       9.0  False     False      True
     """
     spans = pd.DataFrame(spans, columns=list(SPAN_COLUMNS)).astype(SPAN_COLUMNS)
     spans = spans[spans.offset_s > spans.onset_s].sort_values(["trial", "onset_s"])
@@ -46,7 +56,23 @@ def as_phases(spans: pd.DataFrame | None = None, bridge_s: float = MAX_BRIDGE_S)
     starts, ends = ~goes_on.shift(fill_value=False).to_numpy(bool), ~goes_on.to_numpy(bool)
     phases = spans[starts].reset_index(drop=True)
     phases["offset_s"] = spans.offset_s.mask(touches, following.onset_s).to_numpy()[ends]
-    return phases.assign(first=~phases.trial.duplicated(), censored=~touches.to_numpy(bool)[ends])
+    phases = phases.assign(first=~phases.trial.duplicated(), switched=touches.to_numpy(bool)[ends])
+    return phases.assign(censored=_censored(phases, length_s))
+
+
+def _censored(phases: pd.DataFrame, length_s: pd.Series | None) -> pd.Series:
+    """A phase is complete only if both its start and its end were seen."""
+    following = phases.shift(-1)
+    is_last = following.trial != phases.trial
+    # Where the same percept comes back after a pause, it may have lasted throughout.
+    is_open = following.percept == phases.percept
+    if length_s is None:
+        is_open |= following.onset_s - phases.offset_s > MAX_BRIDGE_S + TOLERANCE_S
+        is_released = pd.Series(False, phases.index)
+    else:
+        is_released = phases.offset_s < phases.trial.map(length_s) - END_MARGIN_S
+    is_open &= ~is_last
+    return is_open | is_open.shift(fill_value=False) | (is_last & ~is_released)
 
 
 def count_reporting(phases: pd.DataFrame, times_s: Floats) -> Floats:

@@ -11,7 +11,6 @@ import pandas as pd
 from ...errors import InputError, suggestion
 from ..bids.records import Phase, Status
 from ..io.tables import Table, count_rows
-from ..tasks.base import TRUE_WORDS
 from ..trials.from_table import PHASE_WORDS
 from .mapping import ColumnMapping, Mapped
 from .options import plain
@@ -182,7 +181,7 @@ class Selection:
         source = self._mapped.source
         settled = {each.column for each in self._options.where}
         for name in [name for name in _PRACTICE_FLAGS if name in source and name not in settled]:
-            is_practice = source.cells[name].str.lower().isin([*TRUE_WORDS, "y", "practice"])
+            is_practice = source.is_true(name) | (source.cells[name].str.lower() == "practice")
             self._keep(~is_practice, f"practice (the column {name})")
         if self._options.loops:
             return

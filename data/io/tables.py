@@ -41,6 +41,7 @@ FILE_STRIDE = 10**9
 # Longer runs of digits are codes, which a float would round.
 MAX_DIGITS = 15
 
+_TRUE_WORDS = "1", "1.0", "1,0", "true", "yes", "y", "wahr", "vrai", "verdadero", "waar"
 _FORMULA_STARTS = "=+-@\t\r"
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
 _DECIMAL = re.compile(r"[+-]?\d*([.,])\d+(e[+-]?\d+)?", re.IGNORECASE)
@@ -87,6 +88,12 @@ class Table:
         if column not in self:
             return pd.Series(False, self.cells.index)
         return ~are_missing(self.cells[column])
+
+    def is_true(self, column: str) -> pd.Series:
+        """Which rows say yes in `column`. Without that column, none does."""
+        if column not in self:
+            return pd.Series(False, self.cells.index)
+        return self.cells[column].str.lower().isin(_TRUE_WORDS)
 
     def where(self, chosen: pd.Series) -> Self:
         """The chosen rows, under their own numbers."""

@@ -17,7 +17,6 @@ from .coding import Coding, decode_answer
 TONES_COLUMNS = "tones_file", "tones_file_2"
 ANSWER_COLUMNS = "response", "expected", "response_time", "key", "early_presses"
 NO_ANSWER = "no answer"
-TRUE_WORDS = "1", "1.0", "true", "yes"
 
 Count = Annotated[int, Field(ge=0, le=10**7)]
 
@@ -149,7 +148,7 @@ class TaskFormat:
     def _singles(self, table: Table, coding: Coding) -> pd.DataFrame:
         rows = self.answers(table, coding).to_frame().assign(n_trials=1, counted=False)
         if "counted" in table and "n_trials" in table:  # the trials of an earlier reading
-            rows["counted"] = table.cells.counted.str.lower().isin(TRUE_WORDS)
+            rows["counted"] = table.is_true("counted")
             rows["n_trials"] = table.numbers("n_trials", Count).where(rows.counted, 1)
         return rows[rows.response.notna() & (rows.n_trials > 0)]
 

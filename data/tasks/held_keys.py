@@ -40,7 +40,7 @@ class HeldKeysFormat(TaskFormat):
 
     def _from_keys(self, table: Table, reading: Reading) -> TaskRows:
         played = reading.played(table, self.task)
-        phases = _bridged(keys.read_spans(table, played.length_s), table, reading)
+        phases = _bridged(keys.read_spans(table, played.length_s), played.length_s, table, reading)
         outcomes = _reported(table.cells.index, phases, reading)
         return TaskRows(played, outcomes, (*keys.COLUMNS, "response"), phases)
 
@@ -72,7 +72,10 @@ class HeldKeysFormat(TaskFormat):
         spans, left_out = holds.as_spans(table, rows, played.length_s, reading.notes)
         for reason, labels in left_out.items():
             reading.leave_out(labels, reason)
-        phases = _bridged(spans, table, reading)
+        # A length that was worked out from the reports does not show that the sound went on.
+        stated_s = played.length_s if sized is trials else 0 * played.length_s
+        phases = _bridged(spans, stated_s, table, reading)
+        phases["censored"] |= holds.marked_censored(table, rows, phases)
         outcomes = _reported(trials.cells.index, phases, reading)
         used = *holds.OWN_COLUMNS, *table.cells.columns.difference(trials.cells.columns)
         return TaskRows(_as_given(played, trials), outcomes, (*used, "response"), phases)
@@ -84,8 +87,10 @@ def _as_given(played: Played, trials: Table) -> Played:
     return played._replace(conditions=played.conditions.drop(columns=unstated, errors="ignore"))
 
 
-def _bridged(spans: pd.DataFrame, table: Table, reading: Reading) -> pd.DataFrame:
-    phases = as_phases(spans)
+def _bridged(
+    spans: pd.DataFrame, length_s: pd.Series, table: Table, reading: Reading
+) -> pd.DataFrame:
+    phases = as_phases(spans, length_s=length_s)
     added_s = (phases.offset_s - phases.onset_s).sum() - (spans.offset_s - spans.onset_s).sum()
     if added_s > 1e-3:
         reading.notes.append(

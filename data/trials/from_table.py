@@ -12,7 +12,6 @@ from ..bids.records import Phase, Status
 from ..ids import participant_id, refuse_lookalikes, without_decimals
 from ..io.missing import is_missing
 from ..io.tables import Table, count_rows, read_table
-from ..tasks.base import TRUE_WORDS
 from ..tasks.coding import Coding
 from .conditions import ToneFiles, known_columns, names_tasks, read_tasks
 from .data import TRIAL_COLUMNS, Data
@@ -121,9 +120,7 @@ def _leave_out_by(reading: SourceReading, column: str, words: dict[str, Any], go
 
 
 def is_simulated(table: Table) -> bool:
-    if "simulated" not in table:
-        return False
-    marked = table.cells.simulated.str.lower().isin(TRUE_WORDS)
+    marked = table.is_true("simulated")
     if marked.any() and not marked.all():
         raise InputError(
             f"{table.place(marked.idxmax())} is marked as simulated, and row {marked.idxmin()} is "

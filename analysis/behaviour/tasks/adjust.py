@@ -7,7 +7,6 @@ from scipy.special import stdtrit
 from ....data.tasks.adjust import THRESHOLD
 from ....data.trials import Data
 from ....stimuli.tasks import ADJUST
-from ..detection import INTERVAL
 from .base import Shown, TaskSummary
 
 
@@ -21,14 +20,14 @@ class Thresholds(TaskSummary):
     shown = (Shown("Onset interval at splitting (s)", THRESHOLD),)
     digits = 3
 
-    def measure(self, data: Data, cells: pd.Series) -> pd.DataFrame:
+    def measure(self, data: Data, cells: pd.Series, interval: float) -> pd.DataFrame:
         """The geometric mean of the accepted onset intervals, with a t interval on their logs."""
         soa_s = data.trials[THRESHOLD]
         limits_s = data.trials.reindex(columns=["fastest_soa_s", "slowest_soa_s"])
         at_limit = pd.Series(np.isclose(limits_s, soa_s.to_frame()).any(axis=1))
         logs = np.log(soa_s).groupby(cells)
         n_trials, mean = logs.size(), logs.mean()
-        margin = logs.sem() * stdtrit(n_trials - 1, INTERVAL[1])
+        margin = logs.sem() * stdtrit(n_trials - 1, (1 + interval) / 2)
         estimates = map(np.exp, (mean, mean - margin, mean + margin))
         columns = n_trials, *estimates, at_limit.groupby(cells).sum()
         return pd.concat(columns, axis=1, keys=self.columns)

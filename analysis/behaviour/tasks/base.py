@@ -1,6 +1,7 @@
 """What `analyse` asks of a task, and the summary of any choice among answers."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -12,6 +13,37 @@ from ....data.trials import Data
 from ....stimuli.tasks import Task
 from .. import figures
 from ..detection import share_interval
+
+type Tables = Mapping[str, pd.DataFrame]
+
+
+class Cells(NamedTuple):
+    """`labels` has a row for each listener and condition, and `of_trial` is each trial's row."""
+
+    labels: pd.DataFrame
+    of_trial: pd.Series
+    conditions: list[str]
+
+
+class Plot(NamedTuple):
+    """A figure. `draw` takes one study's tables and the columns that tell its conditions apart.
+
+    It returns None if the tables hold too little or too much to draw, and `lacking` says so.
+    """
+
+    name: str
+    title: str
+    caption: str
+    draw: Callable[[Tables, list[str], Axes | None], Figure | None]
+    lacking: str = "There are too many conditions to draw."
+
+
+class Listing(NamedTuple):
+    """A further table as the report shows it: the heading of each column, by its name."""
+
+    name: str
+    title: str
+    headings: Mapping[str, str]
 
 
 class Shown(NamedTuple):
@@ -43,6 +75,8 @@ class TaskSummary(ABC):
         The measure's own columns.
     shown
         Those in the report's tables. The first is the one that is drawn.
+    further_plots, listings
+        The figures and the report's tables that are made from `further_tables`.
     """
 
     task: Task
@@ -51,14 +85,38 @@ class TaskSummary(ABC):
     caption: str
     columns: tuple[str, ...]
     shown: tuple[Shown, ...]
+    further_plots: tuple[Plot, ...] = ()
+    listings: tuple[Listing, ...] = ()
     digits = 2
     is_tabled = True
     # Condition columns that the measure is computed across.
     spans: tuple[str, ...] = ()
 
     @abstractmethod
-    def measure(self, data: Data, cells: pd.Series) -> pd.DataFrame:
+    def measure(self, data: Data, cells: pd.Series, interval: float) -> pd.DataFrame:
         """`columns`, indexed by cell. `cells` numbers each trial's listener and condition."""
+
+    def further_tables(
+        self, data: Data, cells: Cells, table: pd.DataFrame, interval: float
+    ) -> dict[str, pd.DataFrame]:
+        """Tables beside the measure's own `table`, under their files' names. Each has `study`."""
+        return {}
+
+    def conclusions(self, tables: Tables, interval: float) -> list[str]:
+        """Sentences on what one study's tables show."""
+        return []
+
+    @property
+    def result_columns(self) -> tuple[str, ...]:
+        """The names in its tables that a condition must not take."""
+        return self.columns
+
+    @property
+    def plots(self) -> tuple[Plot, ...]:
+        def draw(tables: Tables, varying: list[str], ax: Axes | None) -> Figure | None:
+            return self.figure(tables[self.name], varying, ax)
+
+        return Plot(self.name, self.title, self.caption, draw), *self.further_plots
 
     def scores(self, data: Data) -> dict[str, pd.Series]:
         """Each trial's outcome between 0 and 1, under words for it, for the checks of the data."""
@@ -92,11 +150,13 @@ class Choices(TaskSummary):
         self.columns = "n_trials", *own, "lower", "upper"
         self.shown = (Shown(f"Share of “{task.answers[-1]}”", own[-1]),)
 
-    def measure(self, data: Data, cells: pd.Series) -> pd.DataFrame:
+    def measure(self, data: Data, cells: pd.Series, interval: float) -> pd.DataFrame:
         n, said = data.trials.n_trials, data.trials.response
         counts = {f"n_{word}": n * (said == answer) for word, answer in self._counted.items()}
         table = pd.DataFrame({"n_trials": n, **counts}).groupby(cells).sum()
-        lower, upper = share_interval(table.iloc[:, -1].to_numpy(), table.n_trials.to_numpy())
+        lower, upper = share_interval(
+            table.iloc[:, -1].to_numpy(), table.n_trials.to_numpy(), interval
+        )
         shares = {f"share_{word}": table[f"n_{word}"] / table.n_trials for word in self._counted}
         return table.assign(**shares, lower=lower, upper=upper)
 

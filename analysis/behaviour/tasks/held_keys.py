@@ -1,4 +1,4 @@
-"""Build-up: the share of "two streams" over the course of a sound."""
+"""Continuous reports: the build-up of "two streams", and how percepts alternate."""
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,63 @@ from matplotlib.figure import Figure
 from ....data.continuous.phases import count_reporting
 from ....data.trials import Data
 from ....stimuli.tasks import HELD_KEYS
-from .. import figures
-from .base import Rise, Shown, TaskSummary
+from .. import durations, figures, phase_figures
+from .base import Cells, Listing, Plot, Rise, Shown, TaskSummary
 from .stream_report import splitting_rise
 
 STEP_S = 0.25
+
+_TOO_FEW = "There are too few complete phases to draw."
+_PLOTS = (
+    Plot(
+        "percepts",
+        "Each trial's percepts",
+        "A row is one trial, in order of condition. Censored phases are paler, and white is no "
+        "report.",
+        phase_figures.percepts,
+    ),
+    Plot(
+        "distributions",
+        "Distributions of durations",
+        "Later phases, each over its listener's mean for that percept and condition. Steps are "
+        "the Kaplan-Meier density, and curves are maximum-likelihood fits. Both count censored "
+        "phases as censored.",
+        phase_figures.distributions,
+        _TOO_FEW,
+    ),
+    Plot(
+        "first-phases",
+        "First against later phases",
+        "The median over listeners of each one's Kaplan-Meier median, with quartiles. A point is "
+        "left out where most phases outlasted the sound.",
+        phase_figures.first_and_later,
+        "There are too few complete phases, or too many conditions, to draw.",
+    ),
+    Plot(
+        "levelt",
+        "Levelt's curves",
+        "Predominance, the mean duration of later complete phases, and the rate of switching. "
+        "Mean and standard error over listeners.",
+        phase_figures.levelt,
+        "These need from 2 to 40 conditions, and later phases that are complete.",
+    ),
+    Plot(
+        "successive",
+        "Successive durations",
+        "The correlation of log durations, within listener and condition, in unbroken runs of "
+        "later complete phases. Mean and standard error over listeners.",
+        phase_figures.successive,
+        _TOO_FEW,
+    ),
+)
+_BY_CONDITION = {
+    "n_listeners": "Listeners",
+    "share_two": "Share of time “two”",
+    "first_one_s": "First phase if “one”, median (s)",
+    "mean_one_s": "Later “one”, mean (s)",
+    "mean_two_s": "Later “two”, mean (s)",
+    "switches_per_min": "Switches a minute",
+}
 
 
 class BuildUp(TaskSummary):
@@ -23,9 +75,15 @@ class BuildUp(TaskSummary):
     )
     columns = "time_s", "n_trials", "n_held", "share_two"
     shown = (Shown("Share of “two”", "share_two"),)
+    further_plots = _PLOTS
+    listings = (Listing("durations_group", "Phases by condition", _BY_CONDITION),)
     is_tabled = False
 
-    def measure(self, data: Data, cells: pd.Series) -> pd.DataFrame:
+    @property
+    def result_columns(self) -> tuple[str, ...]:
+        return *self.columns, *durations.COLUMNS
+
+    def measure(self, data: Data, cells: pd.Series, interval: float) -> pd.DataFrame:
         ends_s = pd.Series([trial.sequences[0].end_s for trial in data.stimuli])
         by_cell = data.trials.stimulus.map(ends_s).groupby(cells).agg(["max", "size"])
         curves = []
@@ -39,6 +97,11 @@ class BuildUp(TaskSummary):
             )
             curves.append(pd.DataFrame(dict(curve), np.full(len(times_s), cell)))
         return pd.concat(curves)
+
+    def further_tables(
+        self, data: Data, cells: Cells, table: pd.DataFrame, interval: float
+    ) -> dict[str, pd.DataFrame]:
+        return durations.tables(data, cells.labels, cells.of_trial)
 
     def scores(self, data: Data) -> dict[str, pd.Series]:
         phases = data.phases

@@ -6,10 +6,13 @@ import pandas as pd
 
 from ....data.trials import Data
 from ....stimuli.tasks import ORDER
+from ...plots.labels import words
+from .. import group
 from ..detection import Sensitivity, sensitivity
-from .base import Rise, Shown, TaskSummary
+from .base import Cells, Listing, Rise, Shown, Tables, TaskSummary
 
 _COUNTS = "hits", "n_different", "false_alarms", "n_same"
+_TEST = {"lower": "Lower", "upper": "Upper", "t": "t", "df": "df"}
 
 
 class DPrimes(TaskSummary):
@@ -24,16 +27,69 @@ class DPrimes(TaskSummary):
         Shown("d′", "d_prime"),
         Shown("Criterion", "criterion", "criterion_lower", "criterion_upper"),
     )
+    listings = (
+        Listing(
+            "dprime_trend",
+            "Trend over separation",
+            {
+                "term": "Over",
+                "n_listeners": "Listeners",
+                "slope": "d′ per semitone",
+                **_TEST,
+                "p": "p",
+            },
+        ),
+        Listing(
+            "dprime_contrasts",
+            "Contrasts between conditions",
+            {
+                "first": "First",
+                "second": "Second",
+                "test": "Test",
+                "difference": "Second less first",
+                **_TEST,
+                "p_holm": "p (Holm)",
+            },
+        ),
+    )
     spans = ("different",)
 
-    def measure(self, data: Data, cells: pd.Series) -> pd.DataFrame:
+    @property
+    def result_columns(self) -> tuple[str, ...]:
+        return *self.columns, *group.MEAN_COLUMNS
+
+    def measure(self, data: Data, cells: pd.Series, interval: float) -> pd.DataFrame:
         n, differed = data.trials.n_trials, _differed(data)
         said = data.trials.response == "different"
         kinds = said & differed, differed, said & ~differed, ~differed
         counts = pd.concat([n * kind for kind in kinds], axis=1, keys=_COUNTS).groupby(cells).sum()
-        scores = [asdict(sensitivity(*cell)) for cell in counts.to_numpy().tolist()]
+        scores = [
+            asdict(sensitivity(*cell, interval=interval)) for cell in counts.to_numpy().tolist()
+        ]
         table = counts.join(pd.DataFrame(scores, counts.index))
         return table.assign(n_trials=counts.n_different + counts.n_same)
+
+    def further_tables(
+        self, data: Data, cells: Cells, table: pd.DataFrame, interval: float
+    ) -> dict[str, pd.DataFrame]:
+        scores = group.Scores(table, cells.conditions, "d_prime", interval)
+        return {
+            "dprime_group": scores.means(),
+            "dprime_contrasts": scores.contrasts(),
+            "dprime_trend": scores.trends(),
+        }
+
+    def conclusions(self, tables: Tables, interval: float) -> list[str]:
+        if "dprime_trend" not in tables:
+            return []
+        trends = tables["dprime_trend"]
+        return [
+            f"d′ changes by {row['slope']:+.3f} per semitone of {words(row['term'])}"
+            f"{f' for {row["within"]}' if row['within'] else ''} ({interval:.0%} interval "
+            f"{row['lower']:+.3f} to {row['upper']:+.3f}; t({row['df']:g}) = {row['t']:.2f}, "
+            f"p = {row['p']:.2g}, {row['n_listeners']} listeners)."
+            for row in trends.drop_duplicates("within").to_dict("records")
+        ]
 
     def rise(self, data: Data) -> Rise:
         return Rise(_differed(data).astype(float), [])

@@ -1,0 +1,148 @@
+"""How long percepts last. "Later" phases are all but a trial's first."""
+
+import numpy as np
+import pandas as pd
+
+from ...data.continuous.trials import COUNTED_WITHIN
+from ...data.trials import Data
+from .survival import FAMILIES, fit_family, medians
+
+PERCEPTS = "one", "two"
+LAGS = 1, 2, 3, 4
+# With fewer phases than this, a listener's mean or correlation says too little to build on.
+MIN_PHASES = 5
+MIN_PHASES_TO_FIT = 10
+
+_PHASE_COLUMNS = ["percept", "onset_s", "offset_s", "duration_s", "first", "censored"]
+_COUNTS = ["n_trials", "n_phases", "n_censored", "reported_s"]
+_MEANS = ["mean_one_s", "mean_two_s", "switches_per_min", "cv"]
+_BY_LISTENER = [
+    *[*_COUNTS, "share_two", "first_phase_s", *_MEANS, "cv_one", "cv_two"],
+    *["median_one_s", "median_two_s", "share_first_two", "n_first_censored"],
+    *(f"r_lag_{lag}" for lag in LAGS),
+]
+COLUMNS = (*_PHASE_COLUMNS, *_BY_LISTENER, "n_listeners", "first_one_s", "first_two_s")
+
+
+def tables(data: Data, labels: pd.DataFrame, cell_of_trial: pd.Series) -> dict[str, pd.DataFrame]:
+    """`labels` has the listener and condition of each cell."""
+    phases = data.phases.assign(
+        duration_s=(data.phases.offset_s - data.phases.onset_s).round(9),
+        cell=data.phases.trial.map(cell_of_trial),
+    )
+    listed = _trial_names(data, labels.iloc[cell_of_trial]).iloc[phases.trial]
+    listed = listed.reset_index(drop=True).join(phases[_PHASE_COLUMNS])
+    listeners = labels.join(_by_cell(phases)[_BY_LISTENER])
+    conditions = list(labels.columns.drop("participant"))
+    return {
+        "phases": listed,
+        "durations": listeners,
+        "durations_group": _by_condition(listeners, conditions, phases),
+        "duration_fits": _fits(normalised(listed, conditions)),
+    }
+
+
+def normalised(phases: pd.DataFrame, conditions: list[str]) -> pd.DataFrame:
+    """Later phases, with `duration_s` over the mean for that listener, condition and percept."""
+    later = phases[~phases["first"]]
+    alike = later.groupby(["participant", *conditions, "percept"], dropna=False).ngroup()
+    complete_s = later.duration_s.mask(later.censored).groupby(alike)
+    relative = later.assign(duration_s=later.duration_s / complete_s.transform("mean"))
+    return relative[complete_s.transform("count") >= MIN_PHASES]
+
+
+def _trial_names(data: Data, labels: pd.DataFrame) -> pd.DataFrame:
+    """Each trial's labels and its number: the file's own if that, with its block, identifies it."""
+    names = labels.reset_index(drop=True)
+    for name in *COUNTED_WITHIN, "trial":
+        if name in data.trials and name not in names and (data.trials[name] != "").any():
+            names[name] = data.trials[name]
+    if "trial" not in names or names.trial.isna().any() or names.duplicated().any():
+        names["trial"] = names.groupby("participant").cumcount() + 1
+    return names
+
+
+def _by_cell(phases: pd.DataFrame) -> pd.DataFrame:
+    cell, first, later = phases.cell, phases[phases["first"]], phases[~phases["first"]]
+    complete = later[~later.censored]
+    reported_s = phases.duration_s.groupby(cell).sum()
+    is_switch = ~phases["first"] & (phases.percept != phases.percept.shift())
+    columns = {
+        "n_trials": first.groupby("cell").size(),
+        "n_phases": phases.groupby("cell").size(),
+        "n_censored": phases.censored.groupby(cell).sum(),
+        "reported_s": reported_s.round(6),
+        "share_two": (phases.duration_s * (phases.percept == "two")).groupby(cell).sum()
+        / reported_s,
+        "first_phase_s": _known_medians(first, first.cell),
+        "share_first_two": (first.percept == "two").groupby(first.cell).mean(),
+        "n_first_censored": first.groupby("cell").censored.sum(),
+        "switches_per_min": 60 * is_switch.groupby(cell).sum() / reported_s,
+        "cv": _variation(complete),
+    }
+    for percept in PERCEPTS:
+        own, whole = later[later.percept == percept], complete[complete.percept == percept]
+        columns[f"mean_{percept}_s"] = whole.groupby("cell").duration_s.mean()
+        columns[f"median_{percept}_s"] = _known_medians(own, own.cell)
+        columns[f"cv_{percept}"] = _variation(whole)
+    return pd.DataFrame(columns | _correlations(phases))
+
+
+def _known_medians(phases: pd.DataFrame, groups: pd.Series) -> pd.Series:
+    return medians(phases, groups).replace(np.inf, np.nan)
+
+
+def _variation(phases: pd.DataFrame) -> pd.Series:
+    durations_s = phases.groupby("cell").duration_s
+    return durations_s.std() / durations_s.mean()
+
+
+def _correlations(phases: pd.DataFrame) -> dict[str, pd.Series]:
+    """Of log durations, less each percept's mean, since unequal means alone make r negative."""
+    is_break = phases["first"] | phases.censored
+    logs = np.log(phases.duration_s.mask(is_break))
+    logs -= logs.groupby([phases.cell, phases.percept]).transform("mean")
+    runs, correlations = logs.groupby(is_break.cumsum()), {}
+    for lag in LAGS:
+        pairs = pd.DataFrame({"x": logs, "y": runs.shift(-lag)}).dropna()
+        by_cell = pairs.groupby(phases.cell)
+        x, y = (pairs[name] - by_cell[name].transform("mean") for name in "xy")
+        xy, xx, yy = (each.groupby(phases.cell).sum() for each in (x * y, x * x, y * y))
+        is_defined = (by_cell.size() >= MIN_PHASES) & (xx > 1e-12) & (yy > 1e-12)
+        correlations[f"r_lag_{lag}"] = (xy / np.sqrt(xx * yy)).where(is_defined)
+    return correlations
+
+
+def _by_condition(
+    listeners: pd.DataFrame, conditions: list[str], phases: pd.DataFrame
+) -> pd.DataFrame:
+    """Shares and first phases pool all trials. The rest are means of listeners' values."""
+    groups = listeners.groupby(conditions, dropna=False)
+    condition = groups.ngroup()
+    table = groups.size().reset_index(name="n_listeners")
+    table = table.join(listeners[_COUNTS].groupby(condition).sum())
+    two_s = (listeners.share_two * listeners.reported_s).groupby(condition).sum()
+    table["share_two"] = two_s / table.reported_s
+    for percept in PERCEPTS:
+        first = phases[phases["first"] & (phases.percept == percept)]
+        table[f"first_{percept}_s"] = _known_medians(first, first.cell.map(condition))
+    return table.join(listeners[[*_MEANS, "r_lag_1"]].groupby(condition).mean())
+
+
+def _fits(relative: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for (study, percept), own in relative.groupby(["study", "percept"]):
+        complete = own.duration_s[~own.censored]
+        if len(complete) >= MIN_PHASES_TO_FIT and complete.std() > 1e-3:
+            counts = {"n_phases": len(own), "n_censored": own.censored.sum()}
+            rows += [
+                {
+                    "study": study,
+                    "percept": percept,
+                    "family": name,
+                    **counts,
+                    **fit_family(own, family),
+                }
+                for name, family in FAMILIES.items()
+            ]
+    return pd.DataFrame(rows)

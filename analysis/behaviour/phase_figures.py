@@ -1,0 +1,236 @@
+"""Figures of how percepts alternate, from one study's tables in `durations`.
+
+`varying` names the columns that tell conditions apart. Each figure draws on `ax` if one is given,
+and is None if there is too little or too much to draw.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from ...data.continuous.trials import COUNTED_WITHIN
+from ..plots.labels import axis_label, shown
+from ..plots.style import GREY, colour, literal, panels
+from .durations import LAGS, PERCEPTS, normalised
+from .figures import MAX_BARS, MAX_HORIZONTAL_LABELS
+from .survival import FAMILIES, medians, surviving
+
+type Tables = Mapping[str, pd.DataFrame]
+
+# With more listeners, all trials share one panel.
+MAX_LISTENER_PANELS = 24
+MAX_ROW_LABELS = 12
+CENSORED_OPACITY = 0.45
+# The distributions are drawn up to this many times the mean.
+LONGEST_SHOWN, N_BINS = 4.0, 24
+
+_COLOURS = {percept: colour(at) for at, percept in enumerate(PERCEPTS)}
+_NAMES = {"one": "One stream", "two": "Two streams"}
+
+
+def percepts(tables: Tables, varying: list[str], ax: Axes | None = None) -> Figure | None:
+    """A row of coloured bars for each trial."""
+    phases = tables["phases"]
+    listeners = list(phases.groupby("participant"))
+    if ax or len(listeners) > MAX_LISTENER_PANELS:
+        grid, listeners = [ax or panels(1, 1, (7.5, 7.5))[1][0]], [("", phases)]
+    else:
+        size_in = (7.5, 3.0) if len(listeners) == 1 else (2.7, 1.9)
+        grid = panels(len(listeners), 4, size_in)[1]
+    for axes, (name, own) in zip(grid, listeners, strict=True):
+        _draw_trials(axes, own, varying)
+        axes.set_xlim(0, phases.offset_s.max())
+        axes.set_title(literal(name), fontsize=10)
+    figure = grid[0].get_figure(root=True)
+    assert figure is not None
+    handles = [Patch(color=_COLOURS[each], label=_NAMES[each]) for each in PERCEPTS]
+    rows = literal(", ".join(map(axis_label, varying)) or "Trials")
+    if len(grid) == 1:
+        grid[0].set(xlabel=axis_label("time_s"), ylabel=rows)
+        grid[0].legend(
+            handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False
+        )
+    else:
+        for axes in grid[-grid[0].get_gridspec().ncols :]:  # type: ignore[union-attr]
+            axes.set_xlabel(axis_label("time_s"))
+        figure.supylabel(rows, fontsize=10)
+        figure.legend(handles=handles, loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def distributions(tables: Tables, varying: list[str], ax: Axes | None = None) -> Figure | None:
+    """The density of later phases' relative durations, with the fitted curves."""
+    if "duration_fits" not in tables:
+        return None
+    relative, fits = normalised(tables["phases"], varying), tables["duration_fits"]
+    grid = [ax] * 2 if ax else panels(fits.percept.nunique(), 2, (3.7, 2.8))[1]
+    edges, x = np.linspace(0, LONGEST_SHOWN, N_BINS + 1), np.linspace(0.01, LONGEST_SHOWN, 200)
+    for axes, (percept, own) in zip(grid, fits.groupby("percept"), strict=False):
+        phases, tint = relative[relative.percept == percept], _COLOURS[percept]
+        curve = surviving(phases, phases.percept)
+        left = np.r_[1.0, curve.share][np.searchsorted(curve.duration_s, edges, "right")]
+        density = -np.diff(left) / np.diff(edges)
+        axes.stairs(density, edges, color=tint, fill=True, alpha=0.3, label=_NAMES[percept])
+        for fitted, dashes in zip(own.to_dict("records"), ("-", "--"), strict=True):
+            logs = FAMILIES[fitted["family"]].log_density(x, fitted["shape"], fitted["scale"])
+            axes.plot(x, np.exp(logs), dashes, color=tint, label=fitted["family"].capitalize())
+        axes.set(
+            xlabel="Duration over the listener's mean", ylabel="Density", xlim=(0, LONGEST_SHOWN)
+        )
+        axes.legend(frameon=False, fontsize=8)
+    return grid[0].get_figure(root=True)
+
+
+def first_and_later(tables: Tables, varying: list[str], ax: Axes | None = None) -> Figure | None:
+    """The median length of first and of later phases, by percept and condition."""
+    phases = tables["phases"]
+    if (axis := _ConditionAxis.of(phases, varying)) is None:
+        return None
+    phases = phases.assign(place=axis.place(phases))
+    groups = phases.groupby(["percept", "first", "place", "participant"])
+    by_listener = medians(phases, groups.ngroup()).set_axis(groups.size().index)
+    # An infinite median is above all others, which is enough for quantiles below it.
+    longest = 1e12
+    by_place = by_listener.clip(upper=longest).groupby(level=[0, 1, 2])
+    points = by_place.quantile(np.array([0.25, 0.5, 0.75])).unstack()
+    points = points.where(points <= phases.duration_s.max())
+    if points[0.5].isna().all():
+        return None
+    axes = ax or panels(1, 1, (6.5, 3.4))[1][0]
+    for at, ((percept, is_first), own) in enumerate(points.groupby(level=[0, 1])):
+        lower, median, upper = (own[each].droplevel([0, 1]) for each in own)
+        label = f"{'First' if is_first else 'Later'}, {_NAMES[percept].lower()}"
+        style = {"fmt": "o-"} if is_first else {"fmt": "o--", "markerfacecolor": "white"}
+        bars = lower, upper.fillna(phases.duration_s.max())
+        axis.draw(
+            axes, median, bars, (at - 1.5) * 0.06, color=_COLOURS[percept], label=label, **style
+        )
+    axes.set(yscale="log", ylabel="Median duration (s)")
+    axes.yaxis.set_major_formatter("{x:g}")
+    is_narrow = float(np.ptp(np.log10(axes.get_ylim()))) < 1.5
+    axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" * (is_narrow and f"{y:e}"[0] in "235"))
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=8)
+    return axes.get_figure(root=True)
+
+
+def levelt(tables: Tables, varying: list[str], ax: Axes | None = None) -> Figure | None:
+    """Predominance, mean durations and the rate of switching. On `ax`, the durations alone."""
+    table = tables["durations"]
+    axis = _ConditionAxis.of(table, varying)
+    if axis is None or not varying or table[["mean_one_s", "mean_two_s"]].isna().all(axis=None):
+        return None
+    by_place = table.groupby(axis.place(table))
+
+    def draw(axes: Axes, column: str, **style: Any) -> None:
+        mean, error = by_place[column].mean(), by_place[column].sem().fillna(0)
+        axis.draw(axes, mean, (mean - error, mean + error), 0, fmt="o-", **style)
+
+    if ax:
+        lengths = ax
+    else:
+        share, lengths, rate = panels(3, 3, (3.2, 2.8))[1]
+        draw(share, "share_two", color=_COLOURS["two"])
+        share.set(ylabel="Share of time with two streams", ylim=(0, 1))
+        draw(rate, "switches_per_min", color="black")
+        rate.set(ylabel="Switches a minute", ylim=(0, None))
+    for percept in PERCEPTS:
+        draw(lengths, f"mean_{percept}_s", color=_COLOURS[percept], label=_NAMES[percept])
+    lengths.set(ylabel="Mean duration (s)", ylim=(0, None))
+    lengths.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=8)
+    return lengths.get_figure(root=True)
+
+
+def successive(tables: Tables, varying: list[str], ax: Axes | None = None) -> Figure | None:
+    """The correlation between a phase's duration and those that follow it."""
+    table = tables["durations"]
+    listeners = table.groupby("participant")[[f"r_lag_{lag}" for lag in LAGS]].mean()
+    if listeners.isna().all(axis=None):
+        return None
+    axes = ax or panels(1, 1, (5.0, 2.8))[1][0]
+    spread = np.linspace(-0.2, 0.2, len(listeners) + 2)[1:-1, None]
+    x, y = (spread + LAGS).ravel(), listeners.to_numpy().ravel()
+    axes.plot(x, y, ".", color=GREY, markersize=4, label="Listeners")
+    axes.errorbar(LAGS, listeners.mean(), listeners.sem(), fmt="o-", color="black", label="Mean")
+    axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.set(xlabel="Lag (phases)", ylabel="Correlation of log durations", xticks=LAGS)
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=8)
+    return axes.get_figure(root=True)
+
+
+def _draw_trials(axes: Axes, phases: pd.DataFrame, varying: list[str]) -> None:
+    names = dict.fromkeys([*varying, *phases.columns.intersection([*COUNTED_WITHIN, "trial"])])
+    row = phases.groupby(list(names), dropna=False).ngroup()
+    half = 0.4 if row.max() < 100 else 0.5  # gaps between thinner rows would only shimmer
+    for (percept, is_censored), own in phases.groupby(["percept", "censored"]):
+        x = own[["onset_s", "offset_s", "offset_s", "onset_s"]].to_numpy()
+        y = row[own.index].to_numpy()[:, None] + half * np.array([-1, -1, 1, 1])
+        style = {"facecolor": _COLOURS[percept], "alpha": CENSORED_OPACITY if is_censored else 1}
+        axes.add_collection(
+            PolyCollection(np.dstack([x, y]), linewidth=0, rasterized=True, **style)
+        )  # type: ignore[arg-type]
+    axes.set(ylim=(row.max() + 0.5, -0.5), yticks=[])
+    if varying:
+        ends = row.groupby([phases[name] for name in varying], dropna=False).agg(["min", "max"])
+        ends = ends.iloc[:: -(-len(ends) // MAX_ROW_LABELS)]
+        axes.set_yticks(ends.mean(axis=1), _tick_labels(ends.index.to_frame()), fontsize=8)
+
+
+def _tick_labels(conditions: pd.DataFrame) -> list[str]:
+    return [literal(", ".join(map(shown, row))) for row in conditions.astype(object).to_numpy()]
+
+
+class _ConditionAxis:
+    """Conditions along x: to scale if they are one number, and otherwise evenly, by name.
+
+    Lines join those that differ in the last column alone, which is the separation if it varies.
+    """
+
+    def __init__(self, conditions: pd.DataFrame) -> None:
+        self.conditions, self.names = conditions, list(conditions)
+        last = conditions[self.names[-1]] if self.names else pd.Series([""])
+        is_number = pd.api.types.is_numeric_dtype(last) and last.notna().all()
+        self.is_scaled = is_number and len(self.names) == 1
+        self.x = last.astype(float) if self.is_scaled else last.index.to_series().astype(float)
+        self.line = _numbered(conditions, self.names[:-1]) if is_number else self.x
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, varying: list[str]) -> "_ConditionAxis | None":
+        names = sorted(varying, key=lambda name: name == "df_st")
+        place = _numbered(table, names).drop_duplicates().sort_values()
+        conditions = table.loc[place.index, names].reset_index(drop=True)
+        return cls(conditions) if len(conditions) <= MAX_BARS else None
+
+    def place(self, table: pd.DataFrame) -> pd.Series:
+        return _numbered(table, self.names)
+
+    def draw(
+        self,
+        axes: Axes,
+        y: pd.Series,
+        bars: tuple[pd.Series, pd.Series],
+        shift: float,
+        **style: Any,
+    ) -> None:
+        """`y` and the ends of its `bars` are indexed by place. `shift` is a share of a step."""
+        x = self.x + shift * (np.diff(self.x).min() if len(self.x) > 1 else 1)
+        for _, own in y.groupby(self.line):
+            errors = [(end - y)[own.index].abs() for end in bars]
+            axes.errorbar(x[own.index], own, errors, markersize=4, elinewidth=0.8, **style)
+            style.pop("label", None)
+        axes.set_xlabel(literal(",\n".join(map(axis_label, self.names))))
+        if not self.is_scaled:
+            is_crowded = len(self.x) * len(self.names) > MAX_HORIZONTAL_LABELS
+            axes.set_xticks(self.x, _tick_labels(self.conditions), rotation=90 * is_crowded)
+            axes.set_xlim(-0.5, len(self.x) - 0.5)
+        elif np.diff(self.x).min() > np.ptp(self.x) / 16:
+            axes.set_xticks(self.x, _tick_labels(self.conditions))
+
+
+def _numbered(table: pd.DataFrame, names: list[str]) -> pd.Series:
+    return table.groupby(names, dropna=False).ngroup() if names else pd.Series(0, table.index)
