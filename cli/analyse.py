@@ -30,7 +30,7 @@ def analyse(
     from ..analysis.behaviour.summary import analyse
     from ..data.io.results import check_folder
 
-    check_folder(out, "analyse")
+    check_folder(out, "analyse", data)
     result = analyse(
         data,
         answers=answers,

@@ -7,7 +7,7 @@ from ..stimuli.paradigms import PARADIGMS, Paradigm
 from ..stimuli.synthesis import SoundSettings
 
 # Cues that no paradigm need know, and differences between the tones in any cue.
-_CUES = "level_db", "azimuth_deg", "itd_us", "centroid_st"
+_CUES = "level_db", "azimuth_deg", "itd_us", "centroid_st", "level_db_spl"
 _PREFIXES = "delta_", "df_"
 
 

@@ -1,8 +1,12 @@
-"""How long percepts last. "Later" phases are all but a trial's first."""
+"""How long percepts last. "Later" phases are all but a trial's first.
+
+After a context or a pause, every summary is of the test alone.
+"""
 
 import numpy as np
 import pandas as pd
 
+from ...data.continuous.phases import TOLERANCE_S
 from ...data.continuous.trials import COUNTED_WITHIN
 from ...data.trials import Data
 from .survival import FAMILIES, fit_family, medians
@@ -21,25 +25,57 @@ _BY_LISTENER = [
     *["median_one_s", "median_two_s", "share_first_two", "n_first_censored"],
     *(f"r_lag_{lag}" for lag in LAGS),
 ]
-COLUMNS = (*_PHASE_COLUMNS, *_BY_LISTENER, "n_listeners", "first_one_s", "first_two_s")
+COLUMNS = (
+    *_PHASE_COLUMNS,
+    *_BY_LISTENER,
+    "test_start_s",
+    "n_listeners",
+    "first_one_s",
+    "first_two_s",
+)
 
 
 def tables(data: Data, labels: pd.DataFrame, cell_of_trial: pd.Series) -> dict[str, pd.DataFrame]:
     """`labels` has the listener and condition of each cell."""
-    phases = data.phases.assign(
-        duration_s=(data.phases.offset_s - data.phases.onset_s).round(9),
-        cell=data.phases.trial.map(cell_of_trial),
-    )
+    phases = timed(data).assign(cell=data.phases.trial.map(cell_of_trial))
     listed = _trial_names(data, labels.iloc[cell_of_trial]).iloc[phases.trial]
-    listed = listed.reset_index(drop=True).join(phases[_PHASE_COLUMNS])
+    own = phases.columns.intersection([*_PHASE_COLUMNS, "test_start_s"])
+    listed = listed.reset_index(drop=True).join(phases[own])
+    phases = in_test(phases)
     listeners = labels.join(_by_cell(phases)[_BY_LISTENER])
+    listeners[_COUNTS[:-1]] = listeners[_COUNTS[:-1]].fillna(0).astype(int)
     conditions = list(labels.columns.drop("participant"))
     return {
         "phases": listed,
         "durations": listeners,
         "durations_group": _by_condition(listeners, conditions, phases),
-        "duration_fits": _fits(normalised(listed, conditions)),
+        "duration_fits": _fits(normalised(in_test(listed), conditions)),
     }
+
+
+def timed(data: Data) -> pd.DataFrame:
+    """The phases with their `duration_s` and, if any trial has a context, `test_start_s`."""
+    phases = data.phases.assign(duration_s=(data.phases.offset_s - data.phases.onset_s).round(9))
+    phases = phases[["trial", *_PHASE_COLUMNS]]
+    starts_s = np.array([trial.test_start_s for trial in data.stimuli]).round(9)
+    return (
+        phases.assign(test_start_s=starts_s[data.trials.stimulus][phases.trial])
+        if starts_s.any()
+        else phases
+    )
+
+
+def in_test(phases: pd.DataFrame) -> pd.DataFrame:
+    """What remains of `phases` from the start of each trial's test."""
+    if "test_start_s" not in phases:
+        return phases
+    trial = phases["first"].cumsum()
+    tested = phases[phases.offset_s > phases.test_start_s + TOLERANCE_S]
+    onset_s = tested.onset_s.clip(lower=tested.test_start_s)
+    duration_s = (tested.offset_s - onset_s).round(9)
+    return tested.assign(
+        onset_s=onset_s, duration_s=duration_s, first=~trial[tested.index].duplicated()
+    )
 
 
 def normalised(phases: pd.DataFrame, conditions: list[str]) -> pd.DataFrame:
@@ -120,7 +156,7 @@ def _by_condition(
     groups = listeners.groupby(conditions, dropna=False)
     condition = groups.ngroup()
     table = groups.size().reset_index(name="n_listeners")
-    table = table.join(listeners[_COUNTS].groupby(condition).sum())
+    table = table.join(listeners[_COUNTS].groupby(condition).sum().round(6))
     two_s = (listeners.share_two * listeners.reported_s).groupby(condition).sum()
     table["share_two"] = two_s / table.reported_s
     for percept in PERCEPTS:

@@ -16,6 +16,8 @@ from ..plots.style import COLOURS, GREY, colour, literal, panels
 
 MAX_BARS, MAX_PANELS = 40, 12
 MAX_HORIZONTAL_LABELS = 8
+# About this many characters of a legend fit across a figure.
+LEGEND_CHARACTERS = 90
 # Once the colours are used up, lines go on in the next of these.
 DASHES = "-", "--", ":"
 
@@ -84,7 +86,7 @@ def shares(
     if by_line and ax:
         ax.legend(lines, labels, frameon=False, fontsize=8)
     elif by_line:
-        n_columns = 4 if max(map(len, labels)) < 20 else 2
+        n_columns = int(np.clip(LEGEND_CHARACTERS // (max(map(len, labels)) + 5), 1, 4))
         figure.legend(lines, labels, loc="outside upper center", ncols=n_columns, frameon=False)
     return figure
 

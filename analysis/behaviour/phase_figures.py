@@ -17,7 +17,7 @@ from matplotlib.patches import Patch
 from ...data.continuous.trials import COUNTED_WITHIN
 from ..plots.labels import axis_label, shown
 from ..plots.style import GREY, colour, literal, panels
-from .durations import LAGS, PERCEPTS, normalised
+from .durations import LAGS, PERCEPTS, in_test, normalised
 from .figures import MAX_BARS, MAX_HORIZONTAL_LABELS
 from .survival import FAMILIES, medians, surviving
 
@@ -68,7 +68,7 @@ def distributions(tables: Tables, varying: list[str], ax: Axes | None = None) ->
     """The density of later phases' relative durations, with the fitted curves."""
     if "duration_fits" not in tables:
         return None
-    relative, fits = normalised(tables["phases"], varying), tables["duration_fits"]
+    relative, fits = normalised(in_test(tables["phases"]), varying), tables["duration_fits"]
     grid = [ax] * 2 if ax else panels(fits.percept.nunique(), 2, (3.7, 2.8))[1]
     edges, x = np.linspace(0, LONGEST_SHOWN, N_BINS + 1), np.linspace(0.01, LONGEST_SHOWN, 200)
     for axes, (percept, own) in zip(grid, fits.groupby("percept"), strict=False):
@@ -89,8 +89,8 @@ def distributions(tables: Tables, varying: list[str], ax: Axes | None = None) ->
 
 def first_and_later(tables: Tables, varying: list[str], ax: Axes | None = None) -> Figure | None:
     """The median length of first and of later phases, by percept and condition."""
-    phases = tables["phases"]
-    if (axis := _ConditionAxis.of(phases, varying)) is None:
+    phases = in_test(tables["phases"])
+    if phases.empty or (axis := _ConditionAxis.of(phases, varying)) is None:
         return None
     phases = phases.assign(place=axis.place(phases))
     groups = phases.groupby(["percept", "first", "place", "participant"])

@@ -5,6 +5,7 @@ import pandas as pd
 
 from ...data.trials import Data
 from ...data.trials.data import SITTING
+from ...data.trials.duplicates import twins
 from ...stimuli.tones import Ints
 from ..checks.association import Strata, codes_of, firsts
 from .tasks import summary_of
@@ -49,14 +50,15 @@ def quality_table(data: Data) -> pd.DataFrame:
     answered = pd.DataFrame(
         {
             "n_answered": trials.n_trials,
-            "n_choices": trials.n_trials * trials.response.notna(),
+            "n_choices": trials.n_trials
+            * (trials.response.notna() | trials.index.isin(data.phases.trial)),
             "n_timed": delays_s.notna(),
             "n_too_fast": delays_s < TOO_FAST_S,
         }
     )
     table = trials[SITTING].iloc[firsts(sitting)].reset_index(drop=True)
     table = table.join(answered.groupby(sitting).sum()).assign(
-        n_answers=trials.response.groupby(sitting).nunique(), is_reversed=_reversed(data, sitting)
+        n_answers=_n_answers(data, sitting), is_reversed=_reversed(data, sitting)
     )
     table = table.merge(data.sittings.astype(dict.fromkeys(SITTING, str)), "outer", on=SITTING)
     table[_COUNTS] = table[_COUNTS].astype(float).fillna(0).astype(int)
@@ -69,6 +71,7 @@ def quality_table(data: Data) -> pd.DataFrame:
             "always the same answer": (table.n_choices >= MIN_TRIALS_FOR_ONE_KEY)
             & (table.n_answers == 1),
             "answers look reversed": table.is_reversed.eq(True),
+            "same answers as another listener": table.participant.isin(twins(data)),
             "failed practice": table.passed_practice.eq(False),
             "unfinished": table.finished.eq(False),
         }
@@ -76,6 +79,12 @@ def quality_table(data: Data) -> pd.DataFrame:
     table["flags"] = ["; ".join(raised.columns[row]) for row in raised.to_numpy(bool)]
     table["n_too_fast"] = table.n_too_fast.where(table.n_timed > 0).astype("Int64")
     return table[COLUMNS]
+
+
+def _n_answers(data: Data, sitting: Ints) -> pd.Series:
+    """How many different answers or percepts each sitting has."""
+    said = pd.concat([data.trials.response, data.phases.percept], ignore_index=True)
+    return said.groupby(np.r_[sitting, sitting[data.phases.trial]]).nunique()
 
 
 def _delays_s(data: Data) -> pd.Series:

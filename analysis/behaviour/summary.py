@@ -230,5 +230,11 @@ def analyse(
         measures,
         quality_table(data),
         pooled_effects(data, [*by, "study"]),
-        Provenance("analyse", {**data.settings, "by": by, "interval": interval}, None, data.sha256),
+        Provenance(
+            "analyse",
+            {**data.settings, "by": by, "interval": interval},
+            None,
+            data.sha256,
+            inputs=data.paths,
+        ),
     )

@@ -12,6 +12,7 @@ from scipy.special import chdtrc
 
 from ...data.bids import COLUMN_MEANINGS
 from ...data.trials import Data
+from ...data.trials.counts import restates_counts
 from ...data.trials.data import OWN, TRIAL_COLUMNS, as_text
 from ...stimuli.tones import Ints
 from ..behaviour.tasks import summary_of
@@ -117,6 +118,8 @@ def _candidates(data: Data, untested: set[str], stratum: Ints) -> Iterator[tuple
         codes = codes_of([values])
         if (codes == codes[first]).all() or (not is_condition and _OUTCOME.search(name)):
             continue
+        if not is_condition and restates_counts(trials, name):
+            continue
         if pd.api.types.is_numeric_dtype(values) and codes.max() >= MAX_VALUES:
             rises = values.groupby([trials.participant, trials.session]).diff().dropna() > 0
             if not is_condition and (_CLOCK.search(name) or rises.mean() > 0.95):
@@ -133,6 +136,10 @@ def _copies_answers(values: pd.Series, trials: pd.DataFrame, strata: Strata) -> 
         return False
     cells = codes_of([strata.codes, values])
     if codes_of([cells, trials.response]).max() > cells.max():
+        return False
+    # Listeners do not split their answers evenly in every condition, but designs do.
+    sizes = np.bincount(cells)[cells]
+    if (sizes * values.nunique() == strata.sizes[strata.codes]).all():
         return False
     words = {"true", "false", "yes", "no", *trials.response.unique()}
     are_codes = all(len(value) == 1 or value in words for value in values.unique())

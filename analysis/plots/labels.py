@@ -11,15 +11,20 @@ _COLUMNS = {
     "df_high_st": ("high separation", "semitones"),
     "df_medium_st": ("separation of the middle tones", "semitones"),
     "mean_separation_st": ("mean separation", "semitones"),
-    "df_depth_st": ("depth of modulation", "semitones"),
-    "df_period_s": ("period of modulation", "s"),
+    "df_depth_st": ("depth", "semitones"),
+    "df_period_s": ("period", "s"),
+    "context_df_st": ("context", "semitones"),
+    "context_base_hz": ("context's frequency", "Hz"),
+    "context_cycles": ("context's cycles", ""),
+    "context_gap_s": ("gap after the context", "s"),
+    "pause_length_s": ("pause", "s"),
     "step_st": ("step", "semitones"),
     "high_st": ("separation of the ranges", "semitones"),
     "soa_s": ("onset interval", "s"),
     "tone_s": ("tone length", "s"),
     "gap_s": ("gap", "s"),
     "silence_s": ("silence", "s"),
-    "base_hz": ("lowest frequency", "Hz"),
+    "base_hz": ("frequency", "Hz"),
     "n_cycles": ("cycles", ""),
     "n_tones": ("tones", ""),
     "time_s": ("time from onset", "s"),
@@ -52,5 +57,6 @@ def condition_label(columns: Iterable[str], values: Iterable[object]) -> str:
     parts = []
     for column, value in zip(columns, values, strict=True):
         name, unit = _COLUMNS.get(column, (column, ""))
-        parts.append(f"{name} {shown(value)} {_SYMBOLS.get(unit, unit)}".rstrip())
+        text = "none" if pd.isna(value) else f"{shown(value)} {_SYMBOLS.get(unit, unit)}"
+        parts.append(f"{name} {text}".rstrip())
     return ", ".join(parts)

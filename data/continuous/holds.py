@@ -12,6 +12,7 @@ from .trials import (
     SOUND_ONSET,
     clock_restarts,
     read_times,
+    refuse_changing_stimulus,
     refuse_milliseconds,
     refuse_running_clock,
 )
@@ -23,11 +24,15 @@ OWN_COLUMNS = "percept", "onset_s", "offset_s", "duration_s", "first", "censored
 MAX_OUTSIDE_SHARE = 0.2
 # If both keys are down for more of a trial's reported time, it may be two trials.
 MAX_OVERLAP_SHARE = 0.8
+# A first report takes about 1.5 s. The clock is in doubt if none comes within these times: in any
+# trial of a table that has several, or in any trial of one listener.
+MAX_EARLIEST_S, MAX_LISTENERS_EARLIEST_S = 4.0, 15.0
+MIN_TRIALS_FOR_EARLIEST = 3
 
 
 def is_layout(table: Table) -> bool:
     has_answers = "response" in table or "n_trials" in table
-    return "percept" in table and "onset_s" in table and ("offset_s" in table or not has_answers)
+    return "percept" in table and (("onset_s" in table and "offset_s" in table) or not has_answers)
 
 
 def read_holds(table: Table, percepts: pd.Series) -> pd.DataFrame:
@@ -50,7 +55,9 @@ def check_clock(table: Table, rows: pd.DataFrame) -> None:
     """Refuse times that are not seconds from the sound's start, and two trials under one number."""
     held = rows.dropna(subset="percept")
     refuse_running_clock(table, held, "onset_s", "offset_s")
+    refuse_changing_stimulus(table, held, "onset_s", "offset_s")
     refuse_milliseconds(table, held.offset_s, "offset_s")
+    _refuse_late_start(table, held)
     if (twice := held.duplicated()).any():
         raise InputError(
             f"{table.place(twice.idxmax())}: this trial has that hold twice. Remove the copy or, "
@@ -68,6 +75,24 @@ def check_clock(table: Table, rows: pd.DataFrame) -> None:
         )
 
 
+def _refuse_late_start(table: Table, held: pd.DataFrame) -> None:
+    # Where only "two" has a key, the first press may well be late.
+    if SOUND_ONSET in table or "one" not in held.percept.array:
+        return
+    earliest = held.onset_s.groupby(table.cells.participant).idxmin()
+    latest = held.onset_s[earliest].idxmax()
+    if held.trial.nunique() >= MIN_TRIALS_FOR_EARLIEST and held.onset_s.min() > MAX_EARLIEST_S:
+        row, who = held.onset_s.idxmin(), "nobody reports anything"
+    elif held.onset_s[latest] > MAX_LISTENERS_EARLIEST_S:
+        row, who = latest, "this listener reports nothing"
+    else:
+        return
+    raise InputError(
+        f"{table.place(row)}: {who} before {held.onset_s[row]:g} s, so the clock may not start "
+        f"with the sound, or times may be milliseconds. {CLOCK_ADVICE}"
+    )
+
+
 def as_spans(
     table: Table, rows: pd.DataFrame, length_s: pd.Series, notes: list[str]
 ) -> tuple[pd.DataFrame, dict[str, pd.Index]]:
@@ -75,6 +100,11 @@ def as_spans(
     has_report = rows.percept.notna().groupby(rows.trial).transform("any")
     left_out = {"no single percept": rows.index[rows.percept.isna() & has_report]}
     rows = rows.dropna(subset="percept")
+    if rows.percept.nunique() == 1 and rows.trial.nunique() > 1:
+        notes.append(
+            f"{table.source}: every hold is '{rows.percept.iloc[0]}'. Time with no hold is no "
+            "report: if it meant the other percept, add rows for it."
+        )
     end_s = rows.trial.map(length_s)
     outside = (rows.onset_s >= end_s) | (rows.offset_s <= 0)
     if (len(rows) and outside.all()) or outside.sum() > max(1, MAX_OUTSIDE_SHARE * len(rows)):

@@ -7,8 +7,8 @@ from ...stimuli.tones import Floats
 
 # Moving a finger from one key to the other leaves a pause. One up to this long is bridged (ours).
 MAX_BRIDGE_S = 0.5
-# A key that comes up this near the sound's end leaves no time to see what follows (ours).
-END_MARGIN_S = 2.0
+# In a trial with no switch, letting go in this last share of the sound is taken for its end (ours).
+CLOSING_SHARE = 0.1
 # Times closer than this are the same time.
 TOLERANCE_S = 1e-6
 
@@ -70,7 +70,9 @@ def _censored(phases: pd.DataFrame, length_s: pd.Series | None) -> pd.Series:
         is_open |= following.onset_s - phases.offset_s > MAX_BRIDGE_S + TOLERANCE_S
         is_released = pd.Series(False, phases.index)
     else:
-        is_released = phases.offset_s < phases.trial.map(length_s) - END_MARGIN_S
+        end_s = phases.trial.map(length_s)
+        margin_s = np.maximum(MAX_BRIDGE_S, CLOSING_SHARE * end_s * phases["first"])
+        is_released = phases.offset_s < end_s - margin_s - TOLERANCE_S
     is_open &= ~is_last
     return is_open | is_open.shift(fill_value=False) | (is_last & ~is_released)
 

@@ -1,5 +1,7 @@
 """Tables with one row for each sample of a continuous report."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -14,6 +16,7 @@ from .trials import (
     clock_restarts,
     number_trials,
     read_times,
+    refuse_changing_stimulus,
     refuse_milliseconds,
     refuse_running_clock,
 )
@@ -39,11 +42,13 @@ def is_layout(table: Table) -> bool:
     return "two_streams" in table and ("time_s" in table or not has_answers)
 
 
-def read_samples(table: Table) -> pd.DataFrame:
+def read_samples(table: Table, coding: Mapping[str, str]) -> pd.DataFrame:
     """`trial`, `time_s`, `step_s` and `percept` of every row. A clock in doubt is refused."""
     table.require(*COLUMNS)
     rows = read_times(table, "time_s").to_frame("time_s")
-    rows["percept"] = table.convert("two_streams", _percept, may_be_empty=True)
+    rows["percept"] = table.convert(
+        "two_streams", lambda text: _percept(text, coding), may_be_empty=True
+    )
     rows["trial"] = number_trials(table, rows.time_s)
     restarts = clock_restarts(rows.trial, rows.time_s)
     rows = rows.sort_values(["trial", "time_s"], kind="stable")
@@ -66,6 +71,7 @@ def read_samples(table: Table) -> pd.DataFrame:
             "samples. If each is a key press, give a table of phases: percept, onset_s, offset_s."
         )
     refuse_running_clock(table, rows, "time_s", "time_s")
+    refuse_changing_stimulus(table, rows, "time_s", "time_s")
     refuse_milliseconds(table, rows.time_s, "time_s")
     _refuse_late_start(table, rows)
     return rows.sort_index()
@@ -94,10 +100,16 @@ def as_spans(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.assign(onset_s=rows.time_s, offset_s=offset_s).dropna(subset="percept")
 
 
-def _percept(text: str) -> str | None:
-    if (word := without_decimals(text.lower())) not in _PERCEPTS and not is_missing(text):
-        raise InputError(f"two_streams is '{text}', but should be 0 or 1, or empty for no report.")
-    return _PERCEPTS.get(word)
+def _percept(text: str, coding: Mapping[str, str]) -> str | None:
+    """If `coding` names a percept, it replaces the usual 0 and 1."""
+    is_recoded = any(meaning in _PERCEPTS.values() for meaning in coding.values())
+    known = coding if is_recoded else {**_PERCEPTS, **coding}
+    if (word := without_decimals(text.lower())) not in known and not is_missing(text):
+        raise InputError(
+            f"two_streams is '{text}', but should be {' or '.join(coding if is_recoded else '01')}, "
+            "or empty for no report. Give other codes with --answers, as in 2=two or 9=missed."
+        )
+    return known[word] if known.get(word) in _PERCEPTS.values() else None
 
 
 def _refuse_mixed_trials(

@@ -17,6 +17,8 @@ SOUND_ONSET = "sound_onset_s"
 MAX_SOUND_S = 1200.0
 # Columns within which labs count their trials afresh.
 COUNTED_WITHIN = "participant", "session", "study", "block", "run", "repetition"
+# Rows are no trials if this share of them repeats the trial number of the row before.
+MIN_SHARE_GOING_ON = 0.5
 CLOCK_ADVICE = (
     f"Times count from the start of each trial's sound. Add a column {SOUND_ONSET} that holds "
     "when the sound began on this clock, or 0 if the times are right."
@@ -129,6 +131,37 @@ def refuse_running_clock(table: Table, rows: pd.DataFrame, start: str, end: str)
                 f"{own.start_s.iloc[1]:g}, after the one before it ended, so the clock seems to "
                 f"run through the session. {CLOCK_ADVICE}"
             )
+
+
+def refuse_changing_stimulus(table: Table, rows: pd.DataFrame, start: str, end: str) -> None:
+    """Refuse stimuli that follow one another under one trial's number and on its clock."""
+    parts = rows.groupby("trial").agg(start_s=(start, "min"), end_s=(end, "max"))
+    firsts = table.cells.loc[(parts := parts.sort_values("start_s")).index]
+    numbered = firsts.groupby([name for name in (*COUNTED_WITHIN, "trial") if name in table])
+    follows = (parts.start_s - parts.end_s.groupby(numbered.ngroup()).shift()).dropna() >= 0
+    changes = numbered[stimulus_keys(firsts.columns)].nunique().gt(1).any()
+    if len(follows) and follows.all() and changes.any():
+        raise InputError(
+            f"{table.place(follows.index[0])}: {changes.idxmax()} changes within a trial. Give "
+            "each trial one stimulus: see df_depth_st, context_df_st or tones_file in the manual."
+        )
+
+
+def refuse_as_single_answers(table: Table) -> None:
+    """Refuse samples or holds under `response`, which would count as so many trials."""
+    clock = next((name for name in ("time_s", "onset_s") if name in table), None)
+    if clock is None or "trial" not in table or "response" not in table:
+        return
+    answered = table.where(table.filled("response") & table.filled("trial"))
+    trial = answered.cells[[name for name in (*COUNTED_WITHIN, "trial") if name in table]]
+    goes_on = (trial == trial.shift()).all(axis=1)
+    if goes_on.mean() >= MIN_SHARE_GOING_ON and goes_on.sum() > 1:
+        kind, name = ("samples", "two_streams") if clock == "time_s" else ("holds", "percept")
+        raise InputError(
+            f"{table.place(goes_on.idxmax())}: a trial has several rows with a {clock}, so these "
+            f"seem to be {kind}. If they are, rename response to {name}. If each row is a trial, "
+            "give it a number of its own."
+        )
 
 
 def refuse_milliseconds(table: Table, times_s: pd.Series, column: str) -> None:

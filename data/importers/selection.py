@@ -11,7 +11,7 @@ import pandas as pd
 from ...errors import InputError, suggestion
 from ..bids.records import Phase, Status
 from ..io.tables import Table, count_rows
-from ..trials.from_table import PHASE_WORDS
+from ..trials.from_table import PHASE_WORDS, PRACTICE_FLAGS
 from .mapping import ColumnMapping, Mapped
 from .options import plain
 from .outcomes import Note
@@ -22,7 +22,6 @@ MAX_OUTSIDE_LOOPS = 2
 _LOOP_COLUMN = re.compile(r"(.+)\.this(n|repn|trialn)")
 _PRACTICE = re.compile(r"prac|warm.?up|train|familiari|demo(?!g)|example|tutorial", re.IGNORECASE)
 _SURELY_PRACTICE = re.compile(r"prac\w*|warm.?up", re.IGNORECASE)
-_PRACTICE_FLAGS = "practice", "practise", "is_practice", "ispractice", "practice_trial"
 
 
 class Selection:
@@ -180,7 +179,7 @@ class Selection:
             return
         source = self._mapped.source
         settled = {each.column for each in self._options.where}
-        for name in [name for name in _PRACTICE_FLAGS if name in source and name not in settled]:
+        for name in [name for name in PRACTICE_FLAGS if name in source and name not in settled]:
             is_practice = source.is_true(name) | (source.cells[name].str.lower() == "practice")
             self._keep(~is_practice, f"practice (the column {name})")
         if self._options.loops:

@@ -5,6 +5,7 @@ import pandas as pd
 # In lower case. They come from BIDS, R, pandas, Python, Excel, SPSS, JavaScript and E-Prime.
 MISSING = frozenset(
     {"", "n/a", "na", "nan", "<na>", "none", "#n/a", "#null!", ".", "null", "undefined"}
+    | {"?", "n.a.", "missing", "#nv", "#value!", "#div/0!", "#ref!", "#num!"}
 )
 
 

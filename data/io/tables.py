@@ -76,12 +76,12 @@ class Table:
         return f"{self.source}, row {row}"
 
     def require(self, *columns: str) -> None:
-        for column in columns:
-            if column not in self:
-                raise InputError(
-                    f"{self.source}: the header has no column '{column}'. "
-                    f"It has: {', '.join(self.cells.columns)}. Add or rename one."
-                )
+        if lacking := [column for column in dict.fromkeys(columns) if column not in self]:
+            names = " or ".join(f"'{column}'" for column in lacking)
+            raise InputError(
+                f"{self.source}: the header has no column {names}. "
+                f"It has: {', '.join(self.cells.columns)}. Add or rename what is lacking."
+            )
 
     def filled(self, column: str) -> pd.Series:
         """Which rows have a value in `column`, and not a missing-value code."""
@@ -125,6 +125,8 @@ class Table:
         adapter = TypeAdapter(quantity)
 
         def parse(text: str) -> Any:
+            if is_missing(text):
+                raise InputError(f"{column} is '{text}', which marks a missing value. Fill it in.")
             try:
                 return adapter.validate_python(self._plain_number(text, column))
             except ValidationError as error:

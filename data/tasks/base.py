@@ -122,7 +122,6 @@ class TaskFormat:
 
     def read(self, table: Table, reading: Reading) -> TaskRows:
         """Rows of single answers, of counts, or of both."""
-        played = reading.played(table, self.task)
         count_column = self.count_column or ""
         if "response" not in table and count_column not in table:
             counts = f", and no counts in 'n_trials' and '{count_column}'" if count_column else ""
@@ -130,6 +129,7 @@ class TaskFormat:
                 f"{table.source}: the header has no column 'response'{counts}. "
                 f"It has: {', '.join(table.cells.columns)}. Add or rename one."
             )
+        played = reading.played(table, self.task)
         single, counted = table.filled("response"), table.filled(count_column)
         if (single & counted).any():
             raise InputError(
@@ -137,7 +137,8 @@ class TaskFormat:
                 "are filled in. Keep one."
             )
         if count_column in table:
-            counted |= table.filled("n_trials") & ~single
+            # A count marked as missing is missing, but an empty one may have been meant as 0.
+            counted |= table.filled("n_trials") & ~single & (table.cells[count_column] == "")
         parts = [self._counts(table.where(counted), count_column)] if counted.any() else []
         if "response" in table and not counted.all():
             parts.append(self._singles(table.where(~counted), reading.coding))

@@ -47,7 +47,7 @@ class HeldKeysFormat(TaskFormat):
     def _from_samples(self, table: Table, reading: Reading) -> TaskRows:
         table = with_tempo(table, reading.soa_s, reading.notes)
         table = periods.as_segments(table, reading.notes)
-        rows = samples.read_samples(table)
+        rows = samples.read_samples(table, reading.coding)
         trials = constant_within(table, rows.trial)
         sized = with_length(trials, rows.groupby("trial").time_s.max())
         played = reading.played(sized, self.task)

@@ -2,7 +2,7 @@
 
 import hashlib
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -112,6 +112,12 @@ class Data:
         first = self.trials.drop_duplicates("task").sort_values("task").stimulus
         return [self.stimuli[index].task for index in first]
 
+    @property
+    def other_columns(self) -> list[str]:
+        """The columns of `trials` that came from the files and define no condition."""
+        ours = {*TRIAL_COLUMNS, *self.condition_columns, "simulated"}
+        return [name for name in self.trials if name not in ours]
+
     def resolve(self, name: str) -> str:
         """The column of `trials` or `participants` that a user means by `name`."""
         known = [*self.trials, *self.participants]
@@ -203,3 +209,11 @@ class Data:
 def as_text(values: pd.Series) -> pd.Series:
     """Values as text, with whole numbers written without decimals. Missing ones stay missing."""
     return values.map({each: without_decimals(str(each)) for each in values.dropna().unique()})
+
+
+def in_first_spelling(values: pd.Series, key: Callable[[str], str] = str.lower) -> pd.Series:
+    """Words with the same `key`, by default those that differ in letter case, are one word."""
+    if not pd.api.types.is_string_dtype(values.dropna()):
+        return values
+    first: dict[str, str] = {}
+    return values.map({w: first.setdefault(key(w), w) for w in values.dropna().unique()})

@@ -73,6 +73,21 @@ def refuse_doubled_rows(data: Data) -> None:
             )
 
 
+def twins(data: Data) -> list[str]:
+    """The listeners whose trials and answers are another's, beyond any chance."""
+    source, trials = _Source(data), data.trials
+    rows = _hashed(trials, ["task", *data.condition_columns, "n_trials"]) * np.uint64(31)
+    rows += source.outcomes
+    alike: dict[bytes, list[str]] = {}
+    for participant, at in source.rows.items():
+        alike.setdefault(rows[at].tobytes(), []).append(participant)
+    found = []
+    for ids in (ids for ids in alike.values() if len(ids) > 1):
+        record = source.records(ids[0], data.condition_columns)[0]
+        found += ids if record.surprise(record.is_ordered) > ANY_ID_SURPRISE else []
+    return found
+
+
 def _repeats_numbered_rows(rows: np.ndarray, numbers: np.ndarray) -> bool:
     """Whether trial numbers come again, and always with the same stimulus and answer."""
     same_row, same_number = (pd.Series(each).duplicated().sum() for each in (rows, numbers))
@@ -232,7 +247,7 @@ def _hashed(trials: pd.DataFrame, columns: list[str]) -> np.ndarray:
     plain = {
         at: values.astype(float).round(6)
         if pd.api.types.is_numeric_dtype(values)
-        else values.str.lower()
+        else as_text(values).astype(str).str.lower()
         for at, values in enumerate(trials[name] for name in columns)
     }
     return np.asarray(pd.util.hash_pandas_object(pd.DataFrame(plain), index=False))

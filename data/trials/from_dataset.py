@@ -12,7 +12,7 @@ from .. import bids
 from ..bids.audit import audit
 from ..bids.names import sitting_stem
 from ..bids.records import Phase, Status
-from ..ids import refuse_lookalikes
+from ..ids import id_key, refuse_lookalikes
 from ..io.tables import FILE_STRIDE, Table, read_stacked, read_table
 from ..tasks.base import NO_ANSWER
 from .conditions import ToneFiles, known_tasks
@@ -107,7 +107,9 @@ def _participants(root: Path, ids: pd.DataFrame) -> pd.DataFrame:
     if not (root / "participants.tsv").exists():
         return ids
     table = read_table(root / "participants.tsv", ["participant_id"])
-    listed = table.convert("participant_id", lambda text: text.removeprefix("sub-"))
+    # A spreadsheet makes 7 of 007. No two of a dataset's ids look alike, so this is safe.
+    own = {id_key(each): each for each in ids.participant}
+    listed = table.convert("participant_id", lambda text: own.get(id_key(text), text))
     if (twice := listed.duplicated() & ~table.cells.duplicated()).any():
         raise InputError(f"{table.place(twice.idxmax())}: this participant has two rows. Keep one.")
     table = table.where(listed.isin(ids.participant) & ~listed.duplicated())

@@ -1,5 +1,6 @@
 """Reading a table of trials, counts, samples or phases."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,13 +10,16 @@ import pandas as pd
 
 from ...errors import InputError, located, suggestion
 from ..bids.records import Phase, Status
-from ..ids import participant_id, refuse_lookalikes, without_decimals
+from ..continuous.trials import refuse_as_single_answers
+from ..ids import id_key, participant_id, refuse_lookalikes, without_decimals
 from ..io.missing import is_missing
 from ..io.tables import Table, count_rows, read_table
+from ..tasks import DEFAULT
+from ..tasks.base import NO_ANSWER
 from ..tasks.coding import Coding
 from .conditions import ToneFiles, known_columns, names_tasks, read_tasks
-from .data import TRIAL_COLUMNS, Data
-from .source import SourceReading
+from .data import Data, in_first_spelling
+from .source import PILOT, SourceReading
 
 # What labs call the parts of a sitting.
 PHASE_WORDS = {
@@ -24,22 +28,31 @@ PHASE_WORDS = {
     **dict.fromkeys(["warm-up", "familiarisation", "familiarization"], Phase.PRACTICE),
     "catch": Phase.CATCH,
 }
-_STATUSES = {str(status): status for status in Status}
+PRACTICE_FLAGS = "practice", "practise", "is_practice", "ispractice", "practice_trial"
+_STATUSES = {
+    **{str(status): status for status in Status},
+    **dict.fromkeys(["timeout", "missed"], NO_ANSWER),
+    **{word: word for word in ("aborted", "excluded", "rejected", "discarded", "error")},
+}
 
 
 def read_trial_table(
-    source: Path | pd.DataFrame, name: str, coding: Coding, soa_s: float | None
+    source: Path | pd.DataFrame, name: str, coding: Coding, soa_s: float | None, pilots: bool
 ) -> Data:
     """One table as `Data`, which may hold no trials."""
     table = read_table(source, known_columns())
     who = pd.DataFrame(
         {
             "participant": table.convert("participant", participant_id),
-            "session": _label(table, "session"),
-            "study": _label(table, "study"),
+            "session": _label(table, "session", id_key),
+            "study": _label(table, "study", str.lower),
             "source": name,
         }
     )
+    is_pilot = table.is_true(PILOT)
+    if "phase" in table:
+        is_pilot |= table.cells.phase.str.lower() == PILOT
+    who["study"] = who.study.mask(is_pilot, (who.study + " (pilot)").str.strip())
     with located(table.source):
         refuse_lookalikes(who.participant.unique())
     table = table.assign(**{column: who[column] for column in who.columns[:3] if column in table})
@@ -49,35 +62,31 @@ def read_trial_table(
     used = ["participant", "session", "study", "simulated", *["task"] * names_tasks(table)]
     if "counted" in table:  # the trials of an earlier reading
         used += ["source", "stimulus"]
+    reading.leave_out(is_pilot.index[is_pilot & (not pilots)], PILOT)
     _leave_out_by(reading, "status", _STATUSES, Status.OK)
-    _leave_out_by(reading, "phase", PHASE_WORDS, Phase.MAIN)
+    _leave_out_by(reading, "phase", PHASE_WORDS | {PILOT: Phase.MAIN}, Phase.MAIN)
+    for column in PRACTICE_FLAGS:
+        marked = table.is_true(column)
+        # A mark on all of a listener's rows describes the listener, such as a musician.
+        marked &= ~marked.groupby(who.participant).transform("all")
+        reading.leave_out(marked.index[marked], Phase.PRACTICE)
+    reading.leave_out(_other_screens(table), "no stimulus and no answer")
     numbered = table.filled("trial")
     unnumbered = ~numbered & numbered.groupby([who.participant, who.session]).transform("any")
     reading.leave_out(unnumbered.index[unnumbered], "no trial number")
 
-    data = reading.data(read_tasks(reading.kept), used, is_simulated(table))
+    tasks = read_tasks(kept := reading.kept)
+    refuse_as_single_answers(kept.where(tasks == DEFAULT.task))
+    data = reading.data(tasks, used, is_simulated(table))
     notes = [
         f"{table.source}: left out {count_rows(rows.tolist())}: {reason}."
         for reason, rows in reading.reasons.items()
     ]
-    telling = _telling_counts_apart(data)
-    if telling:
-        notes.append(
-            f"{table.source}: rows of counts differ only in {' and '.join(telling)}, so these are "
-            "kept apart as conditions."
-        )
-    spelled_alike = {name: _in_first_spelling(data.trials[name]) for name in telling}
-    data = replace(
-        data,
-        trials=data.trials.assign(**spelled_alike),
-        condition_columns=(*data.condition_columns, *telling),
-        participants=_participants(data),
-        notes=(*data.notes, *notes),
-    )
+    data = replace(data, participants=_participants(data), notes=(*data.notes, *notes))
     return _in_order_heard(data)
 
 
-def _label(table: Table, column: str) -> pd.Series | str:
+def _label(table: Table, column: str, key: Callable[[str], str]) -> pd.Series | str:
     """A session or a study, which is empty if there is none."""
     if column not in table:
         return ""
@@ -85,14 +94,14 @@ def _label(table: Table, column: str) -> pd.Series | str:
     def parse(text: str) -> str:
         return "" if is_missing(text) else without_decimals(text).removeprefix("ses-")
 
-    return _in_first_spelling(table.convert(column, parse, may_be_empty=True))
+    return in_first_spelling(table.convert(column, parse, may_be_empty=True), key)
 
 
-def _in_first_spelling(values: pd.Series) -> pd.Series:
-    """Words that differ only in letter case are one word."""
-    if not pd.api.types.is_string_dtype(values.dropna()):
-        return values
-    return values.groupby(values.str.lower(), dropna=False).transform("first")
+def _other_screens(table: Table) -> pd.Index:
+    """Rows such as a program writes for instructions and breaks."""
+    about_a_trial = set(known_columns()) - {"participant", "trial", "paradigm"}
+    filled = [table.filled(name) for name in table.cells if name in about_a_trial]
+    return table.cells.index[~np.any(filled, axis=0)] if np.any(filled) else table.cells.index[:0]
 
 
 def _leave_out_by(reading: SourceReading, column: str, words: dict[str, Any], good: str) -> None:
@@ -129,53 +138,8 @@ def is_simulated(table: Table) -> bool:
     return bool(marked.any())
 
 
-def _other_columns(data: Data) -> list[str]:
-    ours = {*TRIAL_COLUMNS, *data.condition_columns, "simulated"}
-    return [name for name in data.trials if name not in ours]
-
-
-def _telling_counts_apart(data: Data) -> list[str]:
-    """The columns without which two rows of counts would be of the same condition.
-
-    Those with fewest values are tried first, so that a row number or a mean response time is
-    taken only where nothing else tells the rows apart.
-    """
-    rows = data.trials[data.trials.counted.astype(bool)]
-    if rows.empty:
-        return []
-    cell = rows.groupby(["participant", "task", *data.condition_columns], dropna=False).ngroup()
-    candidates = [name for name in _other_columns(data) if not _restates_counts(rows, name)]
-    telling = []
-    values = {name: _in_first_spelling(rows[name]) for name in ("study", "session", *candidates)}
-    for name in sorted(values, key=lambda name: values[name].nunique()):
-        finer = rows.groupby([cell, values[name]], dropna=False).ngroup()
-        if finer.max() > cell.max():
-            telling.append(name)
-            cell = finer
-    return telling
-
-
-def _restates_counts(rows: pd.DataFrame, name: str) -> bool:
-    """Whether a column is a count or a share of one of the answers, such as `n_one` or `p_two`."""
-    if not pd.api.types.is_numeric_dtype(rows[name]):
-        return False
-    # The answers from one row of counts are neighbours that agree in all else.
-    same = rows.drop(columns=["response", "n_trials"]).astype(str).fillna("")
-    row = ((same != same.shift()).any(axis=1) | (rows.response == rows.response.shift())).cumsum()
-    total = rows.n_trials.groupby(row).transform("sum")
-    for answer in rows.response.unique():
-        count = (rows.n_trials * (rows.response == answer)).groupby(row).transform("sum")
-        share = count / total
-        for expected, slack in (count, 0), (share, 0.006), (100 * share, 0.6):
-            if np.allclose(rows[name], expected, rtol=0, atol=slack):
-                return len(row.unique()) > 2 or name.startswith(
-                    ("n_", "p_", "prop", "share", "per")
-                )
-    return False
-
-
 def _participants(data: Data) -> pd.DataFrame:
-    by_participant = data.trials.groupby("participant")[_other_columns(data)]
+    by_participant = data.trials.groupby("participant")[data.other_columns]
     n_values = by_participant.nunique(dropna=False).max()
     return by_participant.first().loc[:, n_values == 1].reset_index()
 

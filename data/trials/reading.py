@@ -9,8 +9,10 @@ from typing import Any
 import pandas as pd
 
 from ...errors import InputError
+from ..ids import id_key
 from ..tasks.coding import parse_coding
-from .data import Data
+from .counts import with_counts_apart
+from .data import Data, in_first_spelling
 from .duplicates import refuse_doubled_rows
 from .from_dataset import read_dataset
 from .from_table import read_trial_table
@@ -42,7 +44,7 @@ def read(
     distinct
         Whether equal ids in different sources are different people. They then become SOURCE:ID.
     pilots
-        Whether to include a dataset's pilot runs, as the study "NAME (pilot)".
+        Whether to include pilot runs, as the study "NAME (pilot)".
 
     Returns
     -------
@@ -65,7 +67,7 @@ def read(
     if not sources:
         raise InputError("there is nothing to read. Give a dataset or a table.")
     coding = parse_coding(answers)
-    parts = []
+    parts, tables = [], []
     for source, name in zip(sources, _names(sources), strict=True):
         if isinstance(source, Data):
             parts.append(source if name == source.source else _renamed(source, name))
@@ -73,13 +75,24 @@ def read(
             parts.append(read_dataset(Path(source), name, pilots))
         else:
             table = source if isinstance(source, pd.DataFrame) else Path(source)
-            parts.append(read_trial_table(table, name, coding, soa_s))
+            parts.append(read_trial_table(table, name, coding, soa_s, pilots))
             refuse_doubled_rows(parts[-1])
+            tables.append(name)
     joined = join(parts, distinct)
     if joined.trials.empty:
-        raise InputError(" ".join([f"{joined.source}: no row has an answer.", *joined.notes]))
+        raise InputError(
+            " ".join([f"{joined.source}: no main trial has an answer.", *joined.notes])
+        )
     if len(sources) == 1 and isinstance(sources[0], Data):
         return joined
+    joined = with_counts_apart(_with_sessions_alike(joined) if len(parts) > 1 else joined)
+    has_codes = joined.trials.source.isin(tables) & ~joined.trials.counted.astype(bool)
+    if coding and not has_codes.all():
+        unused = ", ".join(joined.trials.source[~has_codes].unique())
+        note = (
+            f"--answers is for a table's single answers. It changes no counts or dataset: {unused}."
+        )
+        joined = replace(joined, notes=(*joined.notes, note))
     settings = {"answers": coding, "soa_s": soa_s, "distinct": distinct, "pilots": pilots}
     paths = [Path(each).absolute() for each in sources if isinstance(each, str | os.PathLike)]
     paths += [path for each in sources if isinstance(each, Data) for path in each.paths]
@@ -115,6 +128,17 @@ def _names(sources: Sequence[Source]) -> list[str]:
         for at, each in enumerate(sources)
     ]
     return [f"{name} {at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
+
+
+def _with_sessions_alike(data: Data) -> Data:
+    """Sessions 1, 01 and ses-1 are one, under the first spelling."""
+    sessions = pd.concat([data.trials.session, data.sittings.session]).drop_duplicates()
+    spelling = dict(zip(sessions, in_first_spelling(sessions, id_key), strict=True))
+    trials, sittings = (
+        table.assign(session=table.session.replace(spelling))
+        for table in (data.trials, data.sittings)
+    )
+    return replace(data, trials=trials, sittings=sittings)
 
 
 def _renamed(data: Data, name: str) -> Data:

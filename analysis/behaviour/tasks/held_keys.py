@@ -13,6 +13,8 @@ from .base import Cells, Listing, Plot, Rise, Shown, TaskSummary
 from .stream_report import splitting_rise
 
 STEP_S = 0.25
+# The curve is drawn where at least this share of the trials has a report.
+MIN_SHARE_DRAWN = 0.2
 
 _TOO_FEW = "There are too few complete phases to draw."
 _PLOTS = (
@@ -71,7 +73,7 @@ class BuildUp(TaskSummary):
     task, name, title = HELD_KEYS, "buildup", "Build-up"
     caption = (
         "The share of trials in which “two” was reported, among those that had a report at that "
-        "time. Mean and standard error over listeners."
+        "time. Mean and standard error over listeners, wherever a fifth of the trials had one."
     )
     columns = "time_s", "n_trials", "n_held", "share_two"
     shown = (Shown("Share of “two”", "share_two"),)
@@ -104,8 +106,8 @@ class BuildUp(TaskSummary):
         return durations.tables(data, cells.labels, cells.of_trial)
 
     def scores(self, data: Data) -> dict[str, pd.Series]:
-        phases = data.phases
-        held_s = phases.offset_s - phases.onset_s
+        phases = durations.in_test(durations.timed(data))
+        held_s = phases.duration_s
         two_s = (held_s * (phases.percept == "two")).groupby(phases.trial).sum()
         share = two_s / held_s.groupby(phases.trial).sum()
         return {"the share of time with “two”": share.reindex(data.trials.index, fill_value=0.0)}
@@ -114,8 +116,17 @@ class BuildUp(TaskSummary):
         return splitting_rise(data)
 
     def figure(self, table: pd.DataFrame, varying: list[str], ax: Axes | None) -> Figure | None:
+        sums = table.groupby([*varying, "time_s"], dropna=False)[["n_held", "n_trials"]].transform(
+            "sum"
+        )
+        shares = table.share_two.where(sums.n_held >= MIN_SHARE_DRAWN * sums.n_trials)
         return figures.shares(
-            table, varying, "share_two", self.shown[0].heading, ax, over_time=True
+            table.assign(share_two=shares),
+            varying,
+            "share_two",
+            self.shown[0].heading,
+            ax,
+            over_time=True,
         )
 
 

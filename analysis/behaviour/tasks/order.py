@@ -88,7 +88,7 @@ class DPrimes(TaskSummary):
             f"{f' for {row["within"]}' if row['within'] else ''} ({interval:.0%} interval "
             f"{row['lower']:+.3f} to {row['upper']:+.3f}; t({row['df']:g}) = {row['t']:.2f}, "
             f"p = {row['p']:.2g}, {row['n_listeners']} listeners)."
-            for row in trends.drop_duplicates("within").to_dict("records")
+            for row in trends.drop_duplicates("within").dropna(subset="t").to_dict("records")
         ]
 
     def rise(self, data: Data) -> Rise:

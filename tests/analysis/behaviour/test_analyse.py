@@ -142,3 +142,17 @@ def test_a_task_from_outside_the_package_is_a_choice_among_its_answers(monkeypat
     [row] = result.tables["choices-rating"].to_dict("records")
     assert (row["n_trials"], row["share_unsure"], row["share_split"]) == (4, 0.25, 0.5)
     result.save(tmp_path / "out")
+
+
+def test_a_listener_who_is_in_a_table_under_two_ids_is_flagged():
+    rng = np.random.default_rng(0)
+    own = [table(df_st=[3, 9] * 40, response=rng.choice([1, 2], 80)) for _ in range(2)]
+    rows = [own[at].assign(participant=name) for name, at in (("a", 0), ("b", 1), ("c", 0))]
+    quality = analyse(pd.concat(rows)).quality
+    assert quality.participant[quality["flags"].str.contains("another")].tolist() == ["a", "c"]
+    assert flags(read(pd.concat(listener(name, [0.1, 0.5, 0.9]) for name in "ab"))) == []
+
+
+def test_a_balanced_column_that_decides_every_answer_is_named():
+    rows = table(side=["L", "R"] * 20, response=["one", "two"] * 20)
+    assert "depend on side" in analyse(rows).pooled[0]

@@ -92,7 +92,7 @@ def test_key_presses_are_not_taken_for_samples():
 def test_only_a_brief_pause_between_presses_is_bridged():
     data = read(holds(("one", 1, 3), ("two", 3.5, 5), ("two", 5.2, 6), ("one", 6.6, 8)))
     assert spans(data) == [("one", 1, 3.5), ("two", 3.5, 6), ("one", 6.6, 8)]
-    assert data.phases.censored.tolist() == [False, True, True]
+    assert data.phases.switched.tolist() == [True, False, False]
     assert data.phases["first"].tolist() == [True, False, False]
     assert "0.7 s in all" in data.notes[-1]
 
@@ -140,3 +140,52 @@ def test_real_samples_and_holds_are_read_whole(shared):
     rows = pd.read_csv(path).query("percept != 'both'")
     assert data.n_trials == 384
     np.testing.assert_allclose(np.sort(data.phases.onset_s), np.sort(rows.onset_s))
+
+
+@pytest.mark.parametrize(
+    ("rows", "censored"),
+    [
+        ([("one", 1, 5), ("two", 5, 20)], [False, True]),
+        ([("one", 1, 5), ("two", 5, 19.6)], [False, True]),
+        ([("one", 1, 5), ("two", 7, 12)], [False, False]),
+        ([("one", 1, 5), ("one", 7, 12), ("two", 12, 15)], [True, True, False]),
+        ([("one", 1, 18.5)], [True]),
+    ],
+)
+def test_a_phase_is_censored_unless_it_was_seen_to_start_and_to_end(rows, censored):
+    assert read(holds(*rows)).phases.censored.tolist() == censored
+    unknown_length = read(holds(*rows).drop(columns="n_cycles"))
+    assert unknown_length.phases.censored.tolist() == [*censored[:-1], True]
+    marked = holds(*rows, censored=[True] + [False] * (len(rows) - 1))
+    assert read(marked).phases.censored.tolist() == [True, *censored[1:]]
+
+
+def test_samples_take_a_coding():
+    rows = samples(TIMES_S[:4], two_streams=[1, 9, 2, 2])
+    data = read(rows, answers="1=one,2=two,9=missed")
+    assert spans(data) == [("one", 0.25, 0.5), ("two", 0.75, 1.25)]
+    assert not data.phases.censored[0]
+    assert spans(read(samples(), answers="0=two,1=one"))[0] == ("two", 0.25, 5.25)
+    with pytest.raises(InputError, match="row 3: two_streams is '9'"):
+        read(rows)
+
+
+@pytest.mark.parametrize(("start_s", "n_trials"), [(5, 3), (300, 1)])
+def test_holds_on_a_clock_that_starts_early_need_the_sounds_onset(start_s, n_trials):
+    late = ("one", start_s + 1, start_s + 8), ("two", start_s + 8, start_s + 20)
+    rows = pd.concat(holds(*late, trial=at) for at in range(n_trials))
+    for each in rows, rows.drop(columns="n_cycles"):
+        with pytest.raises(InputError, match="sound_onset_s"):
+            read(each)
+    data = read(rows.assign(sound_onset_s=start_s))
+    assert spans(data) == [("one", 1, 8), ("two", 8, 20)] * n_trials
+
+
+def test_one_trial_never_becomes_many():
+    for df_st in 6 + np.sin(TIMES_S), [3] * 20 + [6] * 20:
+        with pytest.raises(InputError, match="df_st changes within a trial"):
+            read(pd.concat(samples(trial=at, df_st=df_st) for at in (1, 2)))
+    rows = samples(pattern="ABA_", n_cycles=20).rename(columns={"two_streams": "response"})
+    with pytest.raises(InputError, match="rename response to two_streams"):
+        read(rows, answers="0=one,1=two")
+    assert read(rows.assign(trial=range(40)), answers="0=one,1=two").n_trials == 40

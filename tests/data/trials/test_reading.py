@@ -172,3 +172,41 @@ def test_data_can_be_built_in_memory():
     data = Data(trials, [Galloping(**STIMULUS).trial()])
     assert data.tasks == ["stream-report"] and data.n_trials == 2
     assert read(data) is data and data.participants.participant.tolist() == ["a", "b"]
+
+
+def test_counts_are_kept_apart_across_files_and_never_added_unseen():
+    left, right = (table(hand=[h], n_trials=20, n_two=n) for h, n in (("left", 1), ("right", 19)))
+    assert "hand" in read([left, right]).condition_columns
+    assert "hand" not in read([left, right.drop(columns="hand")]).condition_columns
+    assert "added up" in read(pd.concat([left, right]).drop(columns="hand")).notes[0]
+
+
+def test_a_count_that_is_marked_as_missing_is_left_out_but_an_empty_one_is_refused():
+    rows = table(df_st=[3, 9], n_trials=20, n_two=["NA", 5])
+    assert read(rows).n_trials == 20 and reasons(read(rows)) == {"no answer": 1}
+    with pytest.raises(InputError, match="row 2: n_two is empty"):
+        read(rows.assign(n_two=["", 5]))
+
+
+def test_rows_that_are_no_main_trials_are_counted_by_their_reason():
+    rows = table(response=[1, 1, 1, 1, 2], practice=["yes", *["no"] * 4])
+    rows["status"] = ["ok", "Excluded", "timeout", "ok", "ok"]
+    rows["phase"] = ["test", "test", "test", "pilot", "test"]
+    rows = pd.concat([pd.DataFrame({"participant": "1", "status": "ok", "phase": ["test"]}), rows])
+    expected = ["practice", "excluded", "no answer", "pilot", "no stimulus and no answer"]
+    assert reasons(read(rows)) == dict.fromkeys(expected, 1)
+    assert read(rows).trials.response.tolist() == ["two"]
+    assert read(rows, pilots=True).trials.study.tolist() == ["(pilot)", ""]
+    musicians = table(participant=["a", "b"], response=1, practice=["yes", "no"])
+    assert read(musicians).n_trials == 2
+
+
+def test_a_session_is_one_however_it_is_spelled():
+    rows = table(response=[1, 2, 1, 2], session=["01", "1", "ses-1", "2"])
+    assert read(rows).trials.session.tolist() == ["01", "01", "01", "2"]
+    assert set(read([rows[:1], rows[1:2]]).trials.session) == {"01"}
+
+
+def test_a_table_without_answers_is_not_blamed_for_its_stimulus():
+    with pytest.raises(InputError, match="no column 'response'"):
+        read(pd.DataFrame({"participant": "1", "df_st": [3], "prop_two": 0.4}))
