@@ -81,7 +81,7 @@ class Section:
         return self.tables[self.summary.name]
 
     @property
-    def group(self) -> list[tuple[tuple[object, ...], int, float, float]]:
+    def group(self) -> list[tuple[object, ...]]:
         """Each condition's values, with the number of listeners, their mean and their SD."""
         cells = self.listeners.groupby(["study", *self.varying], dropna=False)
         table = cells[self.summary.shown[0].column].agg(["count", "mean", "std"])

@@ -170,10 +170,9 @@ def _draw_trials(axes: Axes, phases: pd.DataFrame, varying: list[str]) -> None:
     for (percept, is_censored), own in phases.groupby(["percept", "censored"]):
         x = own[["onset_s", "offset_s", "offset_s", "onset_s"]].to_numpy()
         y = row[own.index].to_numpy()[:, None] + half * np.array([-1, -1, 1, 1])
-        style = {"facecolor": _COLOURS[percept], "alpha": CENSORED_OPACITY if is_censored else 1}
-        axes.add_collection(
-            PolyCollection(np.dstack([x, y]), linewidth=0, rasterized=True, **style)
-        )  # type: ignore[arg-type]
+        shade = _COLOURS[percept], CENSORED_OPACITY if is_censored else 1
+        corners = list(np.dstack([x, y]))
+        axes.add_collection(PolyCollection(corners, facecolor=shade, linewidth=0, rasterized=True))
     axes.set(ylim=(row.max() + 0.5, -0.5), yticks=[])
     if varying:
         ends = row.groupby([phases[name] for name in varying], dropna=False).agg(["min", "max"])

@@ -105,9 +105,10 @@ def _percept(text: str, coding: Mapping[str, str]) -> str | None:
     is_recoded = any(meaning in _PERCEPTS.values() for meaning in coding.values())
     known = coding if is_recoded else {**_PERCEPTS, **coding}
     if (word := without_decimals(text.lower())) not in known and not is_missing(text):
+        codes = " or ".join(coding if is_recoded else "01")
         raise InputError(
-            f"two_streams is '{text}', but should be {' or '.join(coding if is_recoded else '01')}, "
-            "or empty for no report. Give other codes with --answers, as in 2=two or 9=missed."
+            f"two_streams is '{text}', but should be {codes}, or empty for no report. "
+            "Give other codes with --answers, as in 2=two or 9=missed."
         )
     return known[word] if known.get(word) in _PERCEPTS.values() else None
 

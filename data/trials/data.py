@@ -86,7 +86,7 @@ class Data:
         if not trials.index.equals(pd.RangeIndex(len(trials))):
             raise ValueError("the trials must be numbered from 0: use reset_index(drop=True)")
         defaults = {"session": "", "study": "", "source": self.source, "response": None}
-        lacking = {k: v for k, v in defaults.items() if k not in trials}
+        lacking: dict[str, Any] = {k: v for k, v in defaults.items() if k not in trials}
         lacking |= {k: v for k, v in (("n_trials", 1), ("counted", False)) if k not in trials}
         if "task" not in trials:
             lacking["task"] = np.array([str(each.task) for each in self.stimuli])[trials.stimulus]

@@ -58,8 +58,9 @@ def refuse_doubled_rows(data: Data) -> None:
             is_copy = _repeats_numbered_rows(own, places[at])
         else:
             # Rows of counts may have been sorted since. Single trials tell only by their order.
-            order = np.argsort(own).reshape(-1, 2).T if len(at) % 2 == 0 else ([], [0])
-            first, second = order if is_counted[at].all() else np.array_split(range(len(at)), 2)
+            first, second = np.array_split(np.arange(len(at)), 2)
+            if is_counted[at].all():
+                first, second = (np.argsort(own)[start::2] for start in (0, 1))
             is_copy = np.array_equal(own[first], own[second])
             if is_copy:
                 half = data.select(np.isin(trials.index, at[first]))
@@ -112,6 +113,8 @@ class _Record:
             cell = self.cells.setdefault(condition, {})
             cell[outcome] = cell.get(outcome, 0) + count
         self.n_trials = int(n.sum())
+        # A record that repeats a short pattern is no more surprising than that pattern.
+        self._novel_share = (self.sequence * 2).find(self.sequence, 1) / len(self.sequence)
 
     def surprise(self, in_order: bool = False) -> float:
         """Of a repeat with the same counts in every condition, or with the very same order."""
@@ -125,7 +128,7 @@ class _Record:
             total -= (
                 n * np.log(p**2 + (1 - p) ** 2) if in_order else np.log(i0e(2 * n * p * (1 - p)))
             )
-        return float(total)
+        return float(total) * (self._novel_share if in_order else 1)
 
     def shared_with(self, other: "_Record") -> float | None:
         """The surprise of one record lying within the other, or None if it does not."""

@@ -75,7 +75,8 @@ def _named(ids: Sequence[str]) -> str:
 def _kept_apart(parts: Sequence[Data]) -> tuple[list[Data], list[str]]:
     """Ids that are alike in several sources become SOURCE:ID."""
     n_sources = Counter(id_key(each) for part in parts for each in _ids(part))
-    renamed, new_ids = [], []
+    renamed: list[Data] = []
+    new_ids: list[str] = []
     for part in parts:
         new = {each: f"{part.source}:{each}" for each in _ids(part) if n_sources[id_key(each)] > 1}
         tables = {

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ...errors import InputError
 from ..ids import id_key
+from ..tasks.base import TONES_COLUMNS
 from ..tasks.coding import parse_coding
 from .counts import with_counts_apart
 from .data import Data, in_first_spelling
@@ -85,7 +86,7 @@ def read(
         )
     if len(sources) == 1 and isinstance(sources[0], Data):
         return joined
-    joined = with_counts_apart(_with_sessions_alike(joined) if len(parts) > 1 else joined)
+    joined = with_counts_apart(_spelled_alike(joined))
     has_codes = joined.trials.source.isin(tables) & ~joined.trials.counted.astype(bool)
     if coding and not has_codes.all():
         unused = ", ".join(joined.trials.source[~has_codes].unique())
@@ -130,14 +131,16 @@ def _names(sources: Sequence[Source]) -> list[str]:
     return [f"{name} {at}" if names.count(name) > 1 else name for at, name in enumerate(names, 1)]
 
 
-def _with_sessions_alike(data: Data) -> Data:
-    """Sessions 1, 01 and ses-1 are one, under the first spelling."""
+def _spelled_alike(data: Data) -> Data:
+    """Sessions 1 and 01 are one, and so are the conditions Left and left."""
     sessions = pd.concat([data.trials.session, data.sittings.session]).drop_duplicates()
     spelling = dict(zip(sessions, in_first_spelling(sessions, id_key), strict=True))
     trials, sittings = (
         table.assign(session=table.session.replace(spelling))
         for table in (data.trials, data.sittings)
     )
+    words = [name for name in data.condition_columns if name not in TONES_COLUMNS]
+    trials = trials.assign(**{name: in_first_spelling(trials[name]) for name in words})
     return replace(data, trials=trials, sittings=sittings)
 
 

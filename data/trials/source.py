@@ -50,7 +50,8 @@ class SourceReading:
 
     def data(self, tasks: pd.Series, used: Collection[str], simulated: bool) -> Data:
         """Have each task read its rows. `used` names the columns that are accounted for."""
-        kept, parts, conditions, spans = self.kept, [], {}, []
+        kept, parts, spans = self.kept, [], []
+        conditions: dict[str, None] = {}
         tasks = tasks.loc[kept.cells.index]
         for name in tasks.unique():
             own = kept.where(tasks == name)

@@ -120,7 +120,7 @@ def test_zero_and_one_need_a_coding(saved):
         (TRIALS.replace("response", "key"), "no column 'response'"),
         (TRIALS.replace("4,two", "4,three"), "row 3: response 'three' is not a known answer"),
         (TRIALS.replace("0.1,", "-0.1,"), "row 4: soa_s is '-0.1', but should be greater than 0"),
-        (TRIALS.replace("4.5", "NaN"), "row 3: df_st is 'NaN', but should be a finite number"),
+        (TRIALS.replace("4.5", "NaN"), "row 3: df_st is 'NaN', which marks a missing value"),
         (TRIALS.replace("4.5", ""), "row 3: df_st is empty"),
         (TRIALS.replace("0.1,", "100,"), "row 4: soa_s: 100 s looks like milliseconds"),
         (TRIALS.replace("0.1,2", "0.1,2.5"), "row 4: n_cycles is '2.5'"),

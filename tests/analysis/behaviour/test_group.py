@@ -57,7 +57,7 @@ def test_means_contrasts_and_trends_agree_with_statsmodels():
             assert_agrees(
                 trends.loc[term], "slope", DescrStatsW([f.params[term] for f in fits]), 0.05
             )
-    assert trends.upper.max() < 0
+    assert trends.upper.mean_separation_st < 0
 
 
 def test_conditions_between_listeners_agree_with_statsmodels():

@@ -102,6 +102,10 @@ def test_every_measure_matches_the_events_files(command, tmp_path):
     assert result("buildup").set_index("time_s").share_two[2] == at_2_s.count("two") / 8
 
     page = (tmp_path / "out/report.html").read_text(encoding="utf-8")
-    assert "not people" in page and "<b>data" not in page and page.count("<img") == 5
+    assert (
+        "not people" in page
+        and "<b>data" not in page
+        and page.count("<img") == len(list(tmp_path.glob("out/*.png"))) >= 6
+    )
     assert analyse(root).data.tasks == sorted(TASKS)
     assert_valid_bids(root)

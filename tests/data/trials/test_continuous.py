@@ -45,7 +45,7 @@ def test_phases_give_back_the_samples_in_any_order_of_rows(states, random):
         assert found.tolist() == [each == state for each in states]
 
 
-@pytest.mark.parametrize("column", ["block", "session", "ear"])
+@pytest.mark.parametrize("column", ["block", "session", "hand"])
 def test_a_trial_number_that_is_used_again_is_another_trial(column):
     first = samples(TIMES_S + 0.003, two_streams=0, **{column: "a"})
     second = samples(TIMES_S + 0.006, two_streams=1, **{column: "b"})
@@ -131,10 +131,9 @@ def test_no_spans_give_no_phases():
 def test_real_samples_and_holds_are_read_whole(shared):
     path = shared / "listeners/snyder2009/samples.csv"
     data, rows = read(path, soa_s=0.12), pd.read_csv(path)
-    first = (rows.period == "context") ^ (rows.context == "silence") & (rows.period != "gap")
     held_s = (data.phases.offset_s - data.phases.onset_s).groupby(data.phases.percept).sum()
-    assert data.n_trials == 648 and data.left_out.n.sum() == (~first).sum()
-    assert (held_s / 0.24).round().tolist() == np.bincount(rows.two_streams[first]).tolist()
+    assert data.n_trials == 648 and data.left_out.empty
+    assert (held_s / 0.24).round().tolist() == np.bincount(rows.two_streams).tolist()
 
     data = read(path := shared / "listeners/rankin2015/phases.csv")
     rows = pd.read_csv(path).query("percept != 'both'")

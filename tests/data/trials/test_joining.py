@@ -65,6 +65,8 @@ def test_rows_pasted_twice_in_one_table_are_refused():
 def test_sittings_that_agree_by_chance_are_kept():
     assert read([counts("1", session=1), counts("1", session=2)]).n_trials == 80
     assert read([counts("1"), counts("2")]).n_trials == 80
+    patterned = ROWS.assign(df_st=6, response=["one", "two", "two", "two"] * 20)
+    assert read([patterned, patterned.assign(participant="2")]).n_trials == 160
     at_ceiling = counts("0", (0, 20))
     before, after = (pd.concat([at_ceiling, singles("1", seed)]) for seed in (0, 1))
     assert read([before, after]).n_trials == 240

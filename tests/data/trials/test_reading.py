@@ -111,13 +111,14 @@ def test_different_may_be_written_in_words():
 
 
 def test_only_the_columns_that_tell_counts_apart_become_conditions():
-    rows = table(ear=["Left", "right", "left", "right"], n_trials=20, n_two=[1, 19, 2, 17])
+    rows = table(hand=["Left", "right", "left", "right"], n_trials=20, n_two=[1, 19, 2, 17])
     rows = rows.assign(participant=list("aabb"), row=range(4), mean_rt=[0.5, 0.6, 0.7, 0.8])
     data = read(rows)
-    assert data.condition_columns == (*STIMULUS, "ear") and data.trials.ear.nunique() == 2
+    assert data.condition_columns == (*STIMULUS, "hand") and data.trials.hand.nunique() == 2
     assert read(rows.assign(df_st=[3, 9, 3, 9])).condition_columns == tuple(STIMULUS)
+    assert read(rows.rename(columns={"hand": "ear"})).trials.ear.nunique() == 2
     crossed = read(rows.assign(participant="a", room=list("xxyy")))
-    assert crossed.condition_columns == (*STIMULUS, "ear", "room")
+    assert crossed.condition_columns == (*STIMULUS, "hand", "room")
 
 
 def test_the_trials_of_a_reading_can_be_read_again():
