@@ -127,7 +127,7 @@ def _advance(
     log_alphas: Floats,
     n_particles: int,
     seed: int,
-    trace: bool,
+    trace: bool | np.bool_,
 ) -> tuple[Particles, NDArray[np.int32]]:
     """Hear one more tone, which each particle may add to any of its sources or to a new one.
 

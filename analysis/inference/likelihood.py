@@ -9,22 +9,20 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy.special import expit
 
 from ...errors import InputError
-from ...model.listener import ModelListener
 from ...model.observers.base import Observer, Values
 from ...model.parameters import logistic
 from ...model.population.structure import Population
 from ...model.readings import Readings
-from ...model.table import PredictionTable, tabulate
+from ...model.table import PredictionTable, misses, tabulate
 from ...model.tasks import get_rule
 from ...model.tasks.base import TaskLikelihood, Trials
 from ...model.tasks.distributions import Binomial, Distribution
 from ...stimuli.tones import Floats, Ints
 
 MAX_QUESTIONS = 50_000
-N_SPOT_CHECKS, SPOT_CHECK_ERROR = 30, 0.003
+N_SPOT_CHECKS = 30
 
 
 class Arrays:
@@ -159,17 +157,10 @@ class Likelihood(Predictor):
 
     def table_error_at(self, unconstrained: Floats) -> float:
         """The table's largest miss of fresh filter runs, for some of these listeners' readings."""
-        parameters = self.observer.table_parameters
         chosen = np.random.default_rng(0).permutation(len(self.readings))[:N_SPOT_CHECKS]
-        ranges = np.transpose([each.to_scale(each.table_range) for each in parameters])
-        points = self._coordinates(unconstrained, Arrays())[chosen].clip(*ranges)
-        asked = self.readings.question[chosen]
-        fresh = []
-        for question, point in zip(asked, points, strict=True):
-            values = {p.name: p.from_scale(v) for p, v in zip(parameters, point, strict=True)}
-            listener = ModelListener(self.observer, values, SPOT_CHECK_ERROR)
-            fresh.append(listener.p_yes(self.readings.questions[question]))
-        return float(np.abs(expit(self.table.log_odds(asked, points)[0]) - fresh).max())
+        asked, points = self.readings.question[chosen], self._coordinates(unconstrained, Arrays())
+        found = misses(self.table, self.readings.questions, self.observer, asked, points[chosen])
+        return float(np.abs(found).max())
 
     def _coordinates(self, unconstrained: Any, backend: Arrays) -> Any:
         """Where each reading lies in the table, by (reading, table parameter)."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -25,9 +25,8 @@ class Observer:
     `fade(gap_s, values)` is the share of a count that is left after a time, falling from 1.
     Both read only `link_parameters`, of which σ comes first.
 
-    `scales_with` promises that stretching "pitch", or shrinking "time", is undone by raising σ
-    in proportion, so that such stimuli can share a table. With `lingers`, the answer is the
-    latest of the judgements made at random moments during the sequence.
+    With `lingers`, the answer is the latest of the judgements made at random moments during the
+    sequence.
     """
 
     name: str
@@ -36,7 +35,6 @@ class Observer:
     link_parameters: tuple[Parameter, ...]
     fade: Callable[[Floats, Values], Floats] = _never_fades
     alpha: Parameter = ALPHA
-    scales_with: tuple[Literal["time", "pitch"], ...] = ()
     lingers: bool = False
 
     @property

@@ -31,6 +31,5 @@ FADING = Observer(
     link_parameters=(replace(SIGMA, table_step=0.4), MEMORY),
     # Faded counts stay small, and so does the α that competes with them.
     alpha=replace(ALPHA, centre=0.01, table_range=(1e-5, 0.5)),
-    scales_with=("pitch",),
     lingers=True,
 )

@@ -17,5 +17,4 @@ GAUSSIAN = Observer(
     summary="Chinese-restaurant clustering with a Gaussian term on pitch velocity",
     link=link,
     link_parameters=(SIGMA,),
-    scales_with=("time", "pitch"),
 )

@@ -9,15 +9,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
+from ...parallel import thread_map
 from ...progress import progress
 from ...stimuli.tones import Floats, Ints
+from ..filter import Query
 from ..observers import Observer
 from ..questions import Question
 from . import cache, spline
 from .families import Family, find_families
-from .scaling import Scaling
-from .surface import COARSE, MANY_AXES, STRICT, Standard, Surface, build_surface
+from .look_ahead import estimate_ahead
+from .scaling import Scaling, links_at
+from .surface import CHECK_ERROR, COARSE, MANY_AXES, STRICT, Standard, Surface, build_surface
 
 # The error in probability that a fit accepts from its table.
 TABLE_TOLERANCE = 0.015
@@ -85,6 +89,39 @@ def tabulate(
         splines._replace(origin=splines.origin + shift),
         max(float(surface.error) for surface in surfaces),
     )
+
+
+def misses(
+    table: PredictionTable,
+    questions: Sequence[Question],
+    observer: Observer,
+    asked: Ints,
+    points: Floats,
+    error: float = CHECK_ERROR,
+) -> Floats:
+    """How far a table's probabilities lie above those of fresh runs of the filter.
+
+    Parameters
+    ----------
+    table, questions, observer
+        A table, and what `tabulate` made it from.
+    asked, points
+        Where to look, as for `PredictionTable.log_odds`. A point outside the table's range is
+        moved to its edge.
+    error
+        The standard error of the fresh runs, in probability.
+    """
+    ranges = [each.to_scale(each.table_range) for each in observer.table_parameters]
+    points = points.clip(*np.transpose(ranges))
+
+    def fresh(at: int) -> float:
+        question, rng = questions[asked[at]], np.random.default_rng([1, at])
+        links = links_at(observer, question.intervals, points[at, :-1])
+        queries = [Query(len(links), question.groups)]
+        return float(estimate_ahead(links, queries, np.exp(points[at, -1:]), rng, error).p.item())
+
+    p = thread_map(fresh, range(len(asked)), "Checking the prediction table")
+    return np.asarray(expit(table.log_odds(asked, points)[0]) - p)
 
 
 def _standard(families: Sequence[Family], observer: Observer) -> Standard:

@@ -36,7 +36,10 @@ FIRST_BLOCK_TONES, BLOCK_TONES = 36, 128
 FADED = 0.05
 # They then must have moved by less than this many standard errors, plus this much probability.
 STEADY_ERRORS, STEADY_DRIFT = 1.0, 0.001
-N_NEIGHBOURS = 5
+# An answer that is below this and still falling is steady for any observer.
+VANISHED = 0.002
+# A steady answer is the mean over this many lengths, and a series' error that over this many.
+N_STEADY, N_NEIGHBOURS = 3, 5
 
 
 def estimate_ahead(
@@ -102,10 +105,12 @@ def _run(
             p[new, live], error[new, live] = pooled(log_weights[:, new])
 
         recent = (stop // 2 <= due) & (due < stop)
-        if is_series and recent.sum() >= 4 and block[1][0, start // 2] < FADED:
-            n_changing = _n_changing(p[recent, live], error[recent, live])
+        if is_series and recent.sum() > N_STEADY:
+            has_forgotten = block[1][0, start // 2] < FADED
+            n_changing = _n_changing(p[recent, live], error[recent, live], has_forgotten)
             steady = slice(n_changing, len(log_alphas))
-            p[due >= stop, steady] = p[recent, steady][-3:].mean(axis=0)
+            for values in p, error:
+                values[due >= stop, steady] = values[recent, steady][-N_STEADY:].mean(axis=0)
             log_alphas = log_alphas[:n_changing]
             if not n_changing:
                 break
@@ -115,7 +120,7 @@ def _run(
     return p, error
 
 
-def _n_changing(p: Floats, error: Floats) -> int:
+def _n_changing(p: Floats, error: Floats, has_forgotten: bool) -> int:
     """How many of the α values, from the smallest up, are not yet steady over these queries.
 
     Further sources take over sooner the larger α is. A small α whose answers stand still may
@@ -123,7 +128,9 @@ def _n_changing(p: Floats, error: Floats) -> int:
     """
     earlier, later = (half.mean(axis=0) for half in np.array_split(p, 2))
     allowed = STEADY_DRIFT + STEADY_ERRORS * error.mean(axis=0)
-    return int(np.flatnonzero(np.abs(later - earlier) > allowed).max(initial=-1)) + 1
+    steady = has_forgotten & (np.abs(later - earlier) <= allowed)
+    vanished = (later <= earlier) & (earlier < VANISHED)
+    return int(np.flatnonzero(~(steady | vanished)).max(initial=-1)) + 1
 
 
 def _blocks(n_tones: int, is_series: bool) -> Iterator[tuple[int, int]]:

@@ -89,7 +89,10 @@ class Domain:
         ranges = np.array([each.to_scale(each.table_range) for each in parameters])
         # Wide enough for every member's own range.
         ranges[:-1] -= np.transpose([family.shifts.max(axis=0), family.shifts.min(axis=0)])
-        step = np.array([each.table_step for each in parameters])
+        step = np.array([each.table_step for each in parameters], float)
+        if family.is_series:
+            # Its nodes are dear, so it starts from half as many and may halve its steps once more.
+            step[:-1] *= 2
         first = np.floor(ranges[:, 0] / step + 1e-9).astype(int)
         last = np.ceil(ranges[:, 1] / step - 1e-9).astype(int)
         # An even number of steps, so that every other node spans the same range.
@@ -106,7 +109,7 @@ def build_surface(
     """
     lattice = _Lattice(family, observer, standard, advance)
     axes = range(len(observer.link_parameters))
-    for _ in range(standard.n_halvings):
+    for _ in range(standard.n_halvings + family.is_series):
         refined = [lattice.halve(axis, standard.with_every_other_node) for axis in axes]
         if not any(refined):
             error, passed = lattice.check()
