@@ -70,7 +70,7 @@ def main():
         medians = zip(predictor.parameters, np.median(centres, axis=0), strict=True)
         print(
             predictor.name,
-            *(f"{p.name} {p.from_scale(v):.2g}" for p, v in medians),
+            *(f"{p.name} {p.constrain(v):.2g}" for p, v in medians),
             file=sys.stderr,
         )
     print(markdown(rows))

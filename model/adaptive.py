@@ -38,7 +38,7 @@ class AdaptiveDesign:
         questions = [one_stream(trial.sequences[0]) for trial in candidates]
         # A seed must always choose the same trials, and a change in the table's noise can tip one.
         table = tabulate(questions, GAUSSIAN, plain=True)
-        ranges = [each.to_scale(each.table_range) for each in (SIGMA, ALPHA)]
+        ranges = [each.unconstrain(each.table_range) for each in (SIGMA, ALPHA)]
         axes = [
             np.linspace(low, high, n) for (low, high), n in zip(ranges, GRID_SHAPE, strict=True)
         ]
@@ -50,11 +50,11 @@ class AdaptiveDesign:
             ]
         )
         lapse_scores = np.linspace(-2, 2, 5)
-        self._lapse = LAPSE.from_scale(
-            LAPSE.to_scale(LAPSE.centre) + LAPSE.listener_sd * lapse_scores
+        self._lapse = LAPSE.constrain(
+            LAPSE.unconstrain(LAPSE.centre) + LAPSE.listener_sd * lapse_scores
         )
         centres, sds = zip(
-            *((p.to_scale(p.centre), p.listener_sd) for p in (SIGMA, ALPHA)), strict=True
+            *((p.unconstrain(p.centre), p.listener_sd) for p in (SIGMA, ALPHA)), strict=True
         )
         scores = (self._grid - centres) / sds
         self._log_prior = -0.5 * ((scores**2).sum(axis=1)[:, None] + lapse_scores**2)

@@ -66,17 +66,17 @@ class Parameter:
         """`effect_sd`, or its default."""
         return self.effect_sd or self.centre_sd / 2
 
-    def to_scale(self, value: Any) -> Any:
+    def unconstrain(self, value: Any) -> Any:
         if self.scale == "linear":
             return np.asarray(value, float)
         value = np.asarray(value, float)
         return np.log(value if self.scale == "log" else value / (1 - value))
 
-    def from_scale(self, scaled: Any) -> Any:
-        """The inverse of `to_scale`, for NumPy arrays and PyTensor variables alike."""
+    def constrain(self, unconstrained: Any) -> Any:
+        """The inverse of `unconstrain`, for NumPy arrays and PyTensor variables alike."""
         if self.scale == "linear":
-            return scaled
-        return np.exp(scaled) if self.scale == "log" else logistic(scaled)
+            return unconstrained
+        return np.exp(unconstrained) if self.scale == "log" else logistic(unconstrained)
 
     def check(self, value: float) -> None:
         if self.scale == "log":

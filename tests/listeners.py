@@ -29,7 +29,7 @@ def counts(people, rng, n_trials=30):
 def unconstrained(likelihood, values):
     """The same values for each of the likelihood's listeners."""
     population = likelihood.population
-    own = [each.to_scale(values[each.name]) for each in population.parameters]
+    own = [each.unconstrain(values[each.name]) for each in population.parameters]
     return np.tile(own, (len(population.listeners), 1))
 
 

@@ -51,7 +51,7 @@ def edge_findings(likelihood: Likelihood, draws: Floats) -> list[Finding]:
     """From unconstrained values by (draw, listener, parameter)."""
     findings = []
     for at, parameter in enumerate(likelihood.observer.table_parameters):
-        low, high = parameter.to_scale(parameter.table_range)
+        low, high = parameter.unconstrain(parameter.table_range)
         outside = (draws[:, :, at] < low - 1e-9) | (draws[:, :, at] > high + 1e-9)
         if (touching := outside.mean(axis=0) > MAX_SHARE_PAST_EDGE).any():
             text = (

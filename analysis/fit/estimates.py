@@ -64,7 +64,7 @@ def group_table(group: FittedGroup, interval: float) -> pd.DataFrame:
         if parameter.name in (*clustering, *population.designs):
             labels, means = _group_means(group, parameter.name, columns, named=True)
             for at, label in enumerate(labels):
-                series[label, parameter.name] = parameter.from_scale(means[..., at])
+                series[label, parameter.name] = parameter.constrain(means[..., at])
             n_people += sizes.tolist()
     table = _summary(series, ["group", "parameter"], interval)
     table.insert(1, "n_people", n_people)

@@ -119,5 +119,5 @@ def _from_prior(
     if parameters:
         names = " and ".join(each.name for each in parameters)
         log.warning("The fitted tasks say nothing of %s, so the forecast uses the prior.", names)
-    centres = [each.to_scale(each.centre) for each in parameters]
+    centres = [each.unconstrain(each.centre) for each in parameters]
     return rng.normal(centres, [each.listener_sd for each in parameters], (*shape, len(centres)))

@@ -105,7 +105,7 @@ class Predictor(ABC):
     def values(self, unconstrained: Any) -> Values:
         """Each parameter in its own unit, by listener."""
         parameters = enumerate(self.population.parameters)
-        return {each.name: each.from_scale(unconstrained[:, at]) for at, each in parameters}
+        return {each.name: each.constrain(unconstrained[:, at]) for at, each in parameters}
 
 
 def observed_variables(

@@ -112,9 +112,9 @@ def _listeners(population: Population) -> Any:
     )
     for at, each in enumerate(population.free):
         own = unconstrained[:, population.parameters.index(each)]
-        pm.Deterministic(each.name, each.from_scale(own), dims="participant")
+        pm.Deterministic(each.name, each.constrain(own), dims="participant")
         if population.is_group:
-            pm.Deterministic(f"{each.name}_group", each.from_scale(coefficients[at]))
+            pm.Deterministic(f"{each.name}_group", each.constrain(coefficients[at]))
     return unconstrained
 
 

@@ -48,15 +48,15 @@ def prior_figure(fit: FittedGroup) -> Figure:
     draws = fit.draws("coefficient")
     for at, (axes, parameter) in enumerate(zip(grid, parameters, strict=True)):
         sd = fit.population.coefficients.prior_sd[at]
-        prior = norm(parameter.to_scale(parameter.centre), sd)
+        prior = norm(parameter.unconstrain(parameter.centre), sd)
         density, edges = np.histogram(draws[:, at], 30, density=True)
         x = np.linspace(min(prior.ppf(0.003), edges[0]), max(prior.ppf(0.997), edges[-1]), 200)
         axes.fill_between(
-            parameter.from_scale(x), prior.pdf(x), color=GREY, alpha=0.45, label="prior"
+            parameter.constrain(x), prior.pdf(x), color=GREY, alpha=0.45, label="prior"
         )
         axes.stairs(
             density,
-            parameter.from_scale(edges),
+            parameter.constrain(edges),
             fill=True,
             color=colour(0),
             alpha=0.75,

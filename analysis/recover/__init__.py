@@ -87,7 +87,7 @@ def recover(
     cohort = draw_cohort(observer, {study.task}, participants, centres, rng)
     likelihood = likelihood_for(simulated_data(study, cohort, rng), observer)
     parameters = likelihood.population.parameters
-    truth = [[p.to_scale(each.values[p.name]) for p in parameters] for each in cohort.values()]
+    truth = [[p.unconstrain(each.values[p.name]) for p in parameters] for each in cohort.values()]
     design = design_findings(likelihood, np.array(truth))
 
     settings = {

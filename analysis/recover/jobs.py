@@ -57,7 +57,7 @@ def _simulate_and_fit(given: tuple[CohortJob, ResponseRule]) -> dict[str, list[A
     trace, convergence = sample(likelihood, model_of(likelihood), job.draws, seed, job.rough)
 
     centres = zip(population.free, group.coefficients, strict=False)
-    truth = [(GROUP, each.name, float(each.from_scale(centre))) for each, centre in centres]
+    truth = [(GROUP, each.name, float(each.constrain(centre))) for each, centre in centres]
     listeners = truth_table(cohort)
     rows = pd.concat([pd.DataFrame(truth, columns=listeners.columns), listeners], ignore_index=True)
     posterior = trace["posterior"]

@@ -54,7 +54,7 @@ class Group:
             at = [each.name for each in free].index(known_parameter(given, [p.name for p in free]))
             free[at].check(centre)
             with np.errstate(divide="ignore"):  # a lapse rate of zero is allowed
-                coefficients[at] = max(free[at].to_scale(centre), -700)
+                coefficients[at] = max(free[at].unconstrain(centre), -700)
         terms = {
             name: [f"{name}:{term}" for term in design.terms]
             for name, design in population.designs.items()
@@ -92,7 +92,7 @@ class Group:
         return [
             ModelListener(
                 observer,
-                {p.name: float(p.from_scale(v)) for p, v in zip(parameters, own, strict=True)},
+                {p.name: float(p.constrain(v)) for p, v in zip(parameters, own, strict=True)},
             )
             for own in self.draw(rng)
         ]

@@ -46,7 +46,7 @@ class FittedGroup:
         """The median listener's parameters, in their own units."""
         centres = iter(np.median(self.draws("coefficient"), axis=0))
         return {
-            each.name: float(each.from_scale(next(centres))) if each.fixed is None else each.fixed
+            each.name: float(each.constrain(next(centres))) if each.fixed is None else each.fixed
             for each in self.population.parameters
         }
 

@@ -149,7 +149,7 @@ class Population:
     def fixed(self) -> Floats:
         """Each parameter's fixed value on its scale, or 0 if it is free."""
         with np.errstate(divide="ignore"):
-            values = [0.0 if p.fixed is None else p.to_scale(p.fixed) for p in self.parameters]
+            values = [0.0 if p.fixed is None else p.unconstrain(p.fixed) for p in self.parameters]
         return np.array(values, float).clip(-FARTHEST, None)
 
     def unconstrained(
@@ -179,7 +179,13 @@ class Population:
     def _coefficients(self) -> Block:
         ones = np.ones(len(self.listeners))
         rows = [
-            (p.name, p, ones, p.to_scale(p.centre), p.centre_sd if self.is_group else p.listener_sd)
+            (
+                p.name,
+                p,
+                ones,
+                p.unconstrain(p.centre),
+                p.centre_sd if self.is_group else p.listener_sd,
+            )
             for p in self.free
         ]
         rows += [(name, p, column, 0.0, p.shift_sd) for name, p, column, *_ in self._contrasts()]

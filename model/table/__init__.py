@@ -39,9 +39,9 @@ class PredictionTable:
     splines: spline.Splines
     error: float
 
-    def log_odds(self, question: Ints, scaled: Floats) -> tuple[Floats, Floats]:
-        """Log odds of yes to `question[i]` at the table parameters `scaled[i]`, and gradients."""
-        return spline.evaluate(*self.splines, question, np.ascontiguousarray(scaled, float))
+    def log_odds(self, question: Ints, unconstrained: Floats) -> tuple[Floats, Floats]:
+        """Log odds of yes to `question[i]` at the point `unconstrained[i]`, and their gradients."""
+        return spline.evaluate(*self.splines, question, np.ascontiguousarray(unconstrained, float))
 
 
 def tabulate(
@@ -111,7 +111,7 @@ def misses(
     error
         The standard error of the fresh runs, in probability.
     """
-    ranges = [each.to_scale(each.table_range) for each in observer.table_parameters]
+    ranges = [each.unconstrain(each.table_range) for each in observer.table_parameters]
     points = points.clip(*np.transpose(ranges))
 
     def fresh(at: int) -> float:

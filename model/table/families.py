@@ -20,7 +20,7 @@ LENGTH_RATIO = 1.07
 class Member(NamedTuple):
     """A question, by its index, with the `intervals` of its real tones.
 
-    Its scaled link parameters, less `shift`, are the family's.
+    Its unconstrained link parameters, less `shift`, are the family's.
     """
 
     question: int

@@ -26,7 +26,7 @@ NO_STEP = 1e-6
 class Units(NamedTuple):
     """A stimulus's intervals over `divisors` are those of a shared sequence.
 
-    The stimulus's scaled link parameters, less `shift`, are then the shared sequence's.
+    The stimulus's unconstrained link parameters, less `shift`, are then the shared sequence's.
     """
 
     divisors: Floats
@@ -102,14 +102,16 @@ class Scaling:
 
 
 def link_ranges(observer: Observer) -> Floats:
-    """The lowest and the highest scaled value of each link parameter in the table."""
-    return np.transpose([each.to_scale(each.table_range) for each in observer.link_parameters])
+    """The lowest and the highest unconstrained value of each link parameter in the table."""
+    return np.transpose([each.unconstrain(each.table_range) for each in observer.link_parameters])
 
 
 def links_at(observer: Observer, intervals: Floats, point: Floats) -> Links:
-    """The links of some tones, at a `point` that holds the scaled link parameters."""
-    scaled = zip(observer.link_parameters, point, strict=True)
-    return observer.links(intervals, {each.name: each.from_scale(value) for each, value in scaled})
+    """The links of some tones, at a `point` that holds the unconstrained link parameters."""
+    unconstrained = zip(observer.link_parameters, point, strict=True)
+    return observer.links(
+        intervals, {each.name: each.constrain(value) for each, value in unconstrained}
+    )
 
 
 def _weights(links: Links, first_row: int) -> Floats:

@@ -65,7 +65,7 @@ class Surface(NamedTuple):
 
 
 class _Job(NamedTuple):
-    """One estimate for the filter to make. `point` holds the scaled link parameters."""
+    """One estimate for the filter to make. `point` holds the unconstrained link parameters."""
 
     intervals: Floats
     point: Floats
@@ -86,7 +86,7 @@ class Domain:
     @classmethod
     def of(cls, family: Family, observer: Observer) -> "Domain":
         parameters = observer.table_parameters
-        ranges = np.array([each.to_scale(each.table_range) for each in parameters])
+        ranges = np.array([each.unconstrain(each.table_range) for each in parameters])
         # Wide enough for every member's own range.
         ranges[:-1] -= np.transpose([family.shifts.max(axis=0), family.shifts.min(axis=0)])
         step = np.array([each.table_step for each in parameters], float)
