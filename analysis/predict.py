@@ -2,9 +2,10 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -14,6 +15,7 @@ from ..data.sounds import file_sha256, is_sound, read_sound
 from ..data.tone_tables import read_tone_table, tones_in
 from ..errors import InputError, located
 from ..model.clustering import Clustering
+from ..model.cues import PITCH, units_per_st
 from ..model.observers import Observer, get_observer
 from ..model.population.saved import Fitted, fitted_group
 from ..model.posterior import Posterior, infer
@@ -28,6 +30,9 @@ log = logging.getLogger(__name__)
 
 NOTABLE_ERROR = 0.015
 MAX_EXPORTED_STREAMS = 16
+ASSUMED_CUE = (
+    "The tones differ in %s, whose σ is taken as %.3g. See --cue %s=σ and --ignore-cue %s."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -87,6 +92,7 @@ def predict(
     sigma: float | None = None,
     alpha: float | None = None,
     cues: Mapping[str, float] | None = None,
+    ignore_cues: Sequence[str] = (),
     observer: str | Observer | None = None,
     values: Mapping[str, float] | None = None,
     from_fit: Fitted | None = None,
@@ -101,7 +107,10 @@ def predict(
     sigma, alpha
         σ in semitones per second, and α.
     cues
-        Further cues, each with its σ per second, such as ``{"azimuth_deg": 300}``.
+        The σ per second of other cues, such as ``{"azimuth_deg": 300}``. Any further cue in which
+        the tones differ has the worth in semitones that a fit's prior assumes.
+    ignore_cues
+        Cues that do not count.
     observer, values
         Another observer than the paper's, and its further parameters by name.
     from_fit
@@ -114,7 +123,7 @@ def predict(
     9 tones: 2 streams
     """
     given = {name: v for name, v in {"sigma": sigma, "alpha": alpha}.items() if v is not None}
-    model = _clustering(observer, {**(values or {}), **given}, cues or {}, from_fit)
+    model, fitted_cues = _clustering(observer, {**(values or {}), **given}, cues or {}, from_fit)
     events, path = None, Path(source) if isinstance(source, Path | str) else None
     notes: Sequence[str] = ()
     if isinstance(source, ToneSequence):
@@ -128,6 +137,7 @@ def predict(
         table = read_tone_table(source)
         tones, sha256, notes = tones_in(table, model.cue_sigmas), table.sha256, table.notes
     with located(path or "the tones"):
+        model = _with_every_cue(model, tones, fitted_cues, ignore_cues)
         posterior = infer(tones, model, seed)
 
     for note in notes:
@@ -149,16 +159,33 @@ def _clustering(
     values: Mapping[str, float],
     cues: Mapping[str, float],
     from_fit: Fitted | None,
-) -> Clustering:
-    chosen = get_observer(observer or "gaussian")
+) -> tuple[Clustering, dict[str, float]]:
+    """The model, and the σ of each cue that the fit knows."""
+    chosen, fitted_cues = get_observer(observer or "gaussian"), {}
     if from_fit is not None:
         group = fitted_group(from_fit, observer)
         chosen, typical = group.observer, group.typical_values()
         values = {each.name: typical[each.name] for each in chosen.table_parameters} | dict(values)
+        fitted_cues = {p.cue: typical[p.name] for p in group.population.parameters if p.cue}
     if lacking := [f"--{name}" for name in ("sigma", "alpha") if name not in values]:
         raise InputError(f"give {' and '.join(lacking)}, or a saved fit with --from.")
     others = {name: value for name, value in values.items() if name not in ("sigma", "alpha")}
-    return Clustering(values["sigma"], values["alpha"], dict(cues), chosen, others)
+    return Clustering(values["sigma"], values["alpha"], dict(cues), chosen, others), fitted_cues
+
+
+def _with_every_cue(
+    model: Clustering, tones: ToneSequence, fitted: Mapping[str, float], ignored: Sequence[str]
+) -> Clustering:
+    heard, cue_sigmas = tones.audible().nominal(), dict(model.cue_sigmas)
+    for cue in ignored:
+        heard.cue(cue)  # refuses a name that the tones do not have
+    for cue in heard.differing_cues():
+        if cue not in (PITCH, *ignored, *cue_sigmas):
+            typical = model.sigma * units_per_st(cue, np.ptp(heard.cue(cue)))
+            cue_sigmas[cue] = fitted.get(cue, typical)
+            if cue not in fitted:
+                log.info(ASSUMED_CUE, cue, typical, cue, cue)
+    return replace(model, cue_sigmas=cue_sigmas)
 
 
 def _doubts(events: Events) -> list[str]:

@@ -5,10 +5,12 @@ To save time, the 60 fits are held to the rough standard of convergence.
 
 from measure import markdown
 
-from unbraid.analysis.recover import CohortJob, coverage, fit_cohorts
+from unbraid.analysis.recover.jobs import CohortJob, fit_cohorts
+from unbraid.analysis.recover.result import coverage
 from unbraid.data.study import parse_study
-from unbraid.experiments.builtin import builtin_text, load_study
+from unbraid.data.study.builtin import builtin_text, load_study
 from unbraid.model.observers import GAUSSIAN
+from unbraid.model.population.plans import Plan
 
 
 def main():
@@ -20,7 +22,8 @@ def main():
     table = []
     for name, (study, n_cohorts) in designs.items():
         jobs = [
-            CohortJob(study, GAUSSIAN, 10, None, 500, (0, n), rough=True) for n in range(n_cohorts)
+            CohortJob(study, Plan(GAUSSIAN), 10, "prior", 500, (0, n), rough=True)
+            for n in range(n_cohorts)
         ]
         rows = fit_cohorts(jobs, f"calibration {study.sha256}")
         found = coverage(rows).set_index("parameter")

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from measure import markdown, posterior
 
-from unbraid.analysis.recover.cohorts import simulated_responses
+from unbraid.analysis.recover.cohorts import simulated_data
 from unbraid.experiments.builtin import load_study
-from unbraid.model.listener import draw_cohort
 from unbraid.model.observers import GAUSSIAN
+from unbraid.model.population.plans import Plan
 from unbraid.parallel import n_threads
 
 N_PEER_LISTENERS = 4
@@ -33,11 +33,12 @@ def peer_seconds_a_listener(data):
 
 def main(folder):
     rng, study, rows = np.random.default_rng(0), load_study("galloping"), []
-    cohort = draw_cohort(GAUSSIAN, {study.task}, 200, {}, rng)
-    trials = simulated_responses(study, cohort, rng).rows.drop(columns=["trial", "different"])
+    cohort, _ = Plan(GAUSSIAN).draw([study.task], {}, 200, rng)
+    trials = simulated_data(study, cohort, rng).trials
+    trials = trials[["participant", *study.condition_columns, "response"]]
     for n in 4, 20, 200:
-        trials[: 315 * n].rename(columns={"n_yes": "n_two"}).to_csv(folder / f"{n}.csv")
-    posterior(folder / "4.csv")  # compiles, if this computer never has
+        trials[: 315 * n].to_csv(folder / f"{n}.csv", index=False)
+    posterior(folder / "20.csv")  # compiles, if this computer never has
     peer_s = peer_seconds_a_listener(folder / "4.csv")
     for n in 20, 200:
         cost = posterior(folder / f"{n}.csv")

@@ -7,8 +7,8 @@ import numpy as np
 from pybads import BADS
 from scipy.special import expit, xlog1py, xlogy
 
-from unbraid.analysis.inference.arrangement import pool
-from unbraid.data.trials.responses import read_responses
+from unbraid.analysis.fit.options import likelihood_for
+from unbraid.data.trials import read
 from unbraid.model.filter import run_filter
 from unbraid.model.observers import GAUSSIAN
 from unbraid.model.table.families import find_families
@@ -18,14 +18,16 @@ N_PARTICLES = 300
 
 
 def main(dataset, listener):
-    cells, rng = pool(read_responses(dataset)), np.random.default_rng(listener)
-    own = cells.frame[cells.frame.listener == listener]
-    asked, n_two, n_one = own.asks.str[0].to_numpy(), own.n_yes, own.n_trials - own.n_yes
-    families = find_families(cells.questions)
+    likelihood, rng = likelihood_for(read(dataset), GAUSSIAN), np.random.default_rng(listener)
+    [part], readings = likelihood.parts, likelihood.readings
+    own = (part.cells.listener == listener).to_numpy()
+    asked, n_two = readings.question[part.reading[own, 0]], part.observed[own]
+    n_one = part.cells.n_trials[own] - n_two
+    families = find_families(readings.questions)
 
     def cost(point):
         sigma, alpha, lapse = np.exp(point[0]), np.exp(point[1]), expit(point[2])
-        p_one = np.empty(len(cells.questions))
+        p_one = np.empty(len(readings.questions))
         for family in families:
             links = GAUSSIAN.links(family.intervals, {"sigma": sigma})
             queries = [member.query for member in family.members]

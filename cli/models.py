@@ -47,6 +47,7 @@ def fit(
             help="Whether listeners' parameters covary. Default: they do from eight people on.",
         ),
     ] = None,
+    ignore_cue: options.IgnoreCues = None,
     interval: options.Interval = 0.9,
     answers: options.Answers = "",
     soa_s: options.SoaS = None,
@@ -70,6 +71,7 @@ def fit(
         shared=shared or (),
         fixed=options.named_numbers("--fix", fix),
         correlated=correlated,
+        ignore_cues=ignore_cue or (),
         interval=interval,
         answers=answers,
         soa_s=soa_s,
@@ -111,23 +113,41 @@ def recover(
     study: options.Study,
     out: options.Out,
     participants: Annotated[int, typer.Option(help="Listeners in a cohort.")] = 10,
-    cohorts: Annotated[int, typer.Option(help="Cohorts for coverage and calibration.")] = 10,
-    centre: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="The typical listener, such as sigma=40."),
-    ] = None,
-    observer: options.Observer = "gaussian",
+    cohorts: Annotated[int, typer.Option(help="Cohorts for coverage and power.")] = 10,
+    centre: options.Centres = None,
+    spread: options.Spread = 1.0,
+    group: options.Groups = None,
+    covariate: options.Covariates = None,
+    sessions: options.Sessions = 1,
+    effect: options.Effects = None,
+    from_fit: options.FromFit = None,
+    observer: options.AnyObserver = None,
+    interval: options.Interval = 0.9,
     draws: options.Draws = 1000,
     scheduler: options.Scheduler = None,
     seed: options.Seed = 0,
 ) -> None:
-    """Simulate a study and refit it: can it measure σ and α, and with how many trials?"""
+    """Simulate a study and refit it: what can it measure, and with how many trials and people?"""
     from ..analysis.recover import recover
     from ..data.io.results import check_folder
 
     check_folder(out, "recover")
     centres = options.named_numbers("--centre", centre)
-    result = recover(study, participants, cohorts, centres, observer, draws, seed, scheduler)
+    result = recover(
+        study,
+        participants,
+        cohorts,
+        centres,
+        observer,
+        draws,
+        seed,
+        scheduler,
+        spread=spread,
+        sessions=sessions,
+        **options.planned(group, covariate, effect),
+        from_fit=from_fit,
+        interval=interval,
+    )
     result.save(out)
     _print_findings(result.findings, out)
 
@@ -142,12 +162,11 @@ def predict(
         list[str] | None,
         Option(
             metavar="COLUMN=SIGMA",
-            help="A further cue and its σ a second, such as azimuth_deg=300.",
+            help="A cue and its σ a second, such as azimuth_deg=300.",
         ),
     ] = None,
-    observer: Annotated[
-        str | None, Option(metavar="NAME", help="The model of the listener. Default: gaussian.")
-    ] = None,
+    ignore_cue: options.IgnoreCues = None,
+    observer: options.AnyObserver = None,
     value: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUE", help="A further parameter of it, such as memory_s=0.3."),
@@ -163,6 +182,7 @@ def predict(
         sigma=sigma,
         alpha=alpha,
         cues=options.named_numbers("--cue", cue),
+        ignore_cues=ignore_cue or (),
         observer=observer,
         values=options.named_numbers("--value", value),
         from_fit=from_fit,
@@ -194,7 +214,7 @@ def _conclude(result: "Fit", out: Path) -> None:
 
     result.save(out)
     first = result.parameters.query("participant == participant.iloc[0]")
-    for table in (first, result.effects, result.groups) if result.converged else ():
+    for table in (first, result.effects, result.groups, result.cues) if result.converged else ():
         if len(table):
             shown = table.drop(columns=["r_hat", "ess", "converged"])
             print(shown.to_string(index=False, float_format="%.3g"), end="\n\n")

@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -43,12 +43,56 @@ Fixed = Annotated[
     list[str] | None,
     Option("--fix", metavar="NAME=VALUE", help="A parameter to assume, such as lapse=0.02."),
 ]
+Centres = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=VALUE", help="The typical listener's value, such as lapse=0.02."),
+]
+Spread = Annotated[float, Option(help="Scales how much listeners differ.")]
+Groups = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=A,B", help="Groups of equal size, such as musician=no,yes."),
+]
+Covariates = Annotated[
+    list[str] | None,
+    Option(metavar="NAME=MEAN,SD", help="A number for each person, such as age=45,15."),
+]
+Sessions = Annotated[int, Option(help="How many times each person does the study.")]
+Effects = Annotated[
+    list[str] | None,
+    Option(metavar="TERM=SIZE", help="On the log or logit scale, such as sigma:age=-0.01."),
+]
+AnyObserver = Annotated[
+    str | None, Option(metavar="NAME", help="The model of the listener. Default: gaussian.")
+]
+IgnoreCues = Annotated[
+    list[str] | None,
+    Option("--ignore-cue", metavar="NAME", help="A cue that does not count, such as level_db."),
+]
 FromFit = Annotated[
     Path | None, Option("--from", metavar="FIT", help="A saved fit, whose group is used.")
 ]
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Default: all local cores.")
 ]
+
+
+def planned(
+    group: list[str] | None, covariate: list[str] | None, effect: list[str] | None
+) -> dict[str, Any]:
+    """The keywords of `simulate` and `recover` for --group, --covariate and --effect."""
+    covariates = {}
+    for name, parts in _named_lists(covariate).items():
+        try:
+            covariates[name] = tuple(map(float, parts))
+        except ValueError:
+            raise InputError(f"--covariate should be {name}=MEAN,SD, as in age=45,15.") from None
+    effects = named_numbers("--effect", effect)
+    return {"groups": _named_lists(group), "covariates": covariates, "effects": effects}
+
+
+def _named_lists(pairs: list[str] | None) -> dict[str, list[str]]:
+    parts = (pair.partition("=") for pair in pairs or [])
+    return {name.strip().lower(): [*map(str.strip, own.split(","))] for name, _, own in parts}
 
 
 def named_numbers(option: str, pairs: list[str] | None) -> dict[str, float]:

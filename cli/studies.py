@@ -39,12 +39,14 @@ def simulate(
     participants: Annotated[int, typer.Option(help="How many listeners.")] = 10,
     sigma: Annotated[float | None, typer.Option(help="The group's σ in st/s. Default: 60.")] = None,
     alpha: Annotated[float | None, typer.Option(help="The group's α. Default: 0.05.")] = None,
-    centre: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Another parameter's centre, such as lapse=0.02."),
-    ] = None,
-    spread: Annotated[float, typer.Option(help="Scales how much listeners differ.")] = 1.0,
-    observer: options.Observer = "gaussian",
+    centre: options.Centres = None,
+    spread: options.Spread = 1.0,
+    group: options.Groups = None,
+    covariate: options.Covariates = None,
+    sessions: options.Sessions = 1,
+    effect: options.Effects = None,
+    from_fit: options.FromFit = None,
+    observer: options.AnyObserver = None,
     seed: options.Seed = 0,
 ) -> None:
     """Have model listeners do a study, and write their dataset."""
@@ -57,6 +59,9 @@ def simulate(
         alpha=alpha,
         centres=options.named_numbers("--centre", centre),
         spread=spread,
+        sessions=sessions,
+        **options.planned(group, covariate, effect),
+        from_fit=from_fit,
         observer=observer,
         seed=seed,
     ).save(out)

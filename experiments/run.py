@@ -70,17 +70,22 @@ def run(
 
 def _run_model(dataset: Dataset, study: Study, sitting: Sitting) -> Summary:
     # Imported here, so that a person's sitting never waits for the compiler.
+    from ..model.cues import sigma_name
     from ..model.observers import GAUSSIAN
-    from ..model.population.cohorts import draw_cohort, truth_table
+    from ..model.population.plans import Cohort, Plan
+    from ..model.questions import cues_in
     from .simulated_participant import SimulatedParticipant
 
     # All parameters are drawn, so that an id is the same listener in every study.
     first_id = dataset.first_id(sitting.participant)
     rng = np.random.default_rng(derived_seed(sitting.seed, first_id))
-    [listener] = draw_cohort(GAUSSIAN, set(TASKS.values()), 1, {}, rng).values()
+    [listener] = Plan(GAUSSIAN).draw(set(TASKS.values()), {}, 1, rng)[0].listeners
+    cues = cues_in(condition.trial() for condition in study.conditions)
+    cue_sigmas = {sigma_name(cue): listener.values["sigma"] * units for cue, units in cues.items()}
+    listener = replace(listener, values={**listener.values, **cue_sigmas})
     with open_recorder(dataset, study, sitting) as recorder:
         dataset.admit(sitting.participant, study.name)
-        _add_truth(dataset, truth_table({sitting.participant: listener}))
+        _add_truth(dataset, Cohort.of({sitting.participant: listener}).truth)
         return run_sitting(recorder, SimulatedParticipant(listener, study.sitting))
 
 
@@ -93,6 +98,6 @@ def _add_truth(dataset: Dataset, own: pd.DataFrame) -> None:
             raise InputError(
                 f"{path} has another listener with this id. Choose a new id, or its own --seed."
             )
-        if earlier.empty:
+        if len(new := own[~own.parameter.isin(earlier.parameter)]):
             with replacing(path) as draft:
-                write_table(pd.concat([known, own]), draft)
+                write_table(pd.concat([known, new]), draft)

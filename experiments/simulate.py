@@ -1,6 +1,6 @@
 """Model listeners do a study."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +10,18 @@ import numpy as np
 import pandas as pd
 
 from ..data.bids.dataset import Dataset
+from ..data.bids.names import PARTICIPANTS
+from ..data.bids.participants import ID_COLUMN
 from ..data.bids.recorder import Sitting, open_recorder
 from ..data.io.results import Provenance, result_folder
 from ..data.io.tables import write_table
 from ..data.study import Study
 from ..data.study.builtin import load_study
 from ..data.trials import Data, read
-from ..model.listener import ModelListener
-from ..model.observers import Observer, get_observer
-from ..model.population.cohorts import draw_cohort, truth_table
+from ..model.observers import Observer
+from ..model.population.plans import SESSION, Cohort, Plan
+from ..model.population.saved import Fitted
+from ..model.questions import cues_in
 from ..parallel import track
 from .loop import run_sitting
 from .simulated_participant import SimulatedParticipant
@@ -29,13 +32,13 @@ class Simulation:
     """Simulated listeners who have been drawn, and who sit through the study when asked."""
 
     study: Study
-    cohort: dict[str, ModelListener]
+    cohort: Cohort
     provenance: Provenance
 
     @property
     def truth(self) -> pd.DataFrame:
         """The parameters that make the answers."""
-        return truth_table(self.cohort)
+        return self.cohort.truth
 
     @cached_property
     def data(self) -> Data:
@@ -49,13 +52,22 @@ class Simulation:
         study, seed = self.study, self.provenance.seed or 0
         with result_folder(folder, self.provenance) as root:
             dataset = Dataset(root, simulated=True, sync=False)
-            for participant, listener in track(self.cohort.items(), "Simulating listeners"):
-                with open_recorder(dataset, study, Sitting(participant, seed=seed)) as recorder:
+            sittings = [
+                *zip(self.cohort.rows.to_dict("records"), self.cohort.listeners, strict=True)
+            ]
+            for row, listener in track(sittings, "Simulating listeners"):
+                sitting = Sitting(row["participant"], row.get(SESSION), seed=seed)
+                with open_recorder(dataset, study, sitting) as recorder:
                     run_sitting(recorder, SimulatedParticipant(listener, study.sitting))
             write_table(self.truth, root / "truth.csv")
+            if (people := self.cohort.people).shape[1] > 1:
+                ids = "sub-" + people.pop("participant")
+                people.set_index(ids.rename(ID_COLUMN)).to_csv(
+                    root / PARTICIPANTS, sep="\t", lineterminator="\n"
+                )
 
     def __repr__(self) -> str:
-        return f"<{len(self.cohort)} simulated listener(s) of {self.study.name}>"
+        return f"<{len(self.cohort.people)} simulated listener(s) of {self.study.name}>"
 
 
 def simulate(
@@ -66,7 +78,12 @@ def simulate(
     alpha: float | None = None,
     centres: Mapping[str, float] | None = None,
     spread: float = 1.0,
-    observer: str | Observer = "gaussian",
+    groups: Mapping[str, Sequence[str]] | None = None,
+    covariates: Mapping[str, tuple[float, float]] | None = None,
+    sessions: int = 1,
+    effects: Mapping[str, float] | None = None,
+    from_fit: Fitted | None = None,
+    observer: str | Observer | None = None,
     seed: int = 0,
 ) -> Simulation:
     """Have model listeners do a study.
@@ -75,24 +92,47 @@ def simulate(
     ----------
     study
         A built-in study's name, a study file, or a `Study`.
+    participants
+        How many people, over all groups.
     sigma, alpha, centres
         The group's σ in semitones per second, its α, and any other centres by name.
     spread
         Scales how much listeners differ. At 0 they are all alike.
+    groups
+        Columns that divide people evenly, such as ``{"musician": ["no", "yes"]}``. Several are
+        crossed.
+    covariates
+        Columns of numbers, each with its mean and SD, such as ``{"age": (45, 15)}``.
+    sessions
+        How many times each person does the study.
+    effects
+        By parameter and term, on the parameter's log or logit scale, such as
+        ``{"sigma:age": -0.01, "sigma:musician:session": 0.2}``.
+    from_fit
+        A fit, or its folder. New listeners are drawn from its group, with its observer. Without
+        groups, covariates or sessions of their own, they have those of the fitted people.
+    observer
+        A name, or an `Observer` of your own. Default: the paper's.
 
     Examples
     --------
-    >>> simulate("galloping", participants=6, sigma=40).save("cohort")  # doctest: +SKIP
+    >>> simulate("galloping", participants=6, sigma=40)
+    <6 simulated listener(s) of galloping>
     """
-    study, observer = load_study(study), get_observer(observer)
     given = {name: v for name, v in {"sigma": sigma, "alpha": alpha}.items() if v is not None}
-    centres, rng = given | dict(centres or {}), np.random.default_rng(seed)
-    cohort = draw_cohort(observer, [study.task], participants, centres, rng, spread)
-    settings = {
-        "study": study.name,
-        "participants": participants,
-        "centres": centres,
-        "spread": spread,
-        "observer": observer.name,
-    }
-    return Simulation(study, cohort, Provenance("simulate", settings, seed, study.sha256))
+    plan = Plan.of(
+        observer,
+        from_fit,
+        centres=given | dict(centres or {}),
+        spread=spread,
+        groups=groups,
+        covariates=covariates,
+        sessions=sessions,
+        effects=effects,
+    )
+    inputs, study = [study, from_fit], load_study(study)
+    cues = cues_in(condition.trial() for condition in study.conditions)
+    cohort, _ = plan.draw([study.task], cues, participants, np.random.default_rng(seed))
+    settings = {"study": study.name, "participants": participants, **plan.settings}
+    provenance = Provenance("simulate", settings, seed, study.sha256, inputs=inputs)
+    return Simulation(study, cohort, provenance)

@@ -10,10 +10,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from ..errors import InputError, suggestion
 from ..stimuli.tones import ToneSequence
+from .cues import in_semitones
 from .links import Links
 from .observers import GAUSSIAN, Observer
 from .parameters import check_positive
@@ -79,6 +78,6 @@ class Clustering:
         )
 
     def links(self, tones: ToneSequence) -> Links:
-        in_semitones = [tones.cue(cue) * self.sigma / own for cue, own in self.cue_sigmas.items()]
-        positions = np.column_stack([tones.onset_s, tones.pitch_st, *in_semitones])
-        return self.observer.links(positions, self.values)
+        if "level_db" in self.cue_sigmas:  # a fade is not a level cue
+            tones = tones.with_columns(level_db=tones.nominal().level_db)
+        return self.observer.links(in_semitones(tones, self.sigma, self.cue_sigmas), self.values)

@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..stimuli.tones import Floats
 from ..stimuli.trials import Trial
+from .cues import in_semitones, sigma_name, units_per_st
 from .filter import Query, estimate
 from .observers import Observer
 from .questions import Question
@@ -27,7 +28,8 @@ class ModelListener:
     observer
         The model of the listener.
     values
-        The observer's parameters and the task's, by name and in their own units.
+        The observer's parameters and the task's, by name and in their own units. A cue whose σ,
+        such as `sigma_azimuth_deg`, is left out has the worth in semitones that its prior assumes.
     tolerance
         The filter's standard error, in probability.
     seed
@@ -71,13 +73,23 @@ class ModelListener:
             # Seeded by the question and listener, so the order of trials changes nothing.
             seed = zlib.crc32(last.key[0] + repr(sorted(self.values.items())).encode())
             self.memory[key] = estimate(
-                self.observer.links(last.intervals, self.values),
+                self.observer.links(self._positions(last), self.values),
                 queries,
                 np.array([self.values["alpha"]], float),
                 np.random.default_rng([seed, self.seed]),
                 self.tolerance,
             ).p[:, 0]
         return np.asarray(self.memory[key])
+
+    def _positions(self, question: Question) -> Floats:
+        if not question.cues:
+            return question.intervals
+        sigma = self.values["sigma"]
+        cue_sigmas = {
+            cue: self.values.get(sigma_name(cue), sigma * units_per_st(cue, span))
+            for cue, span in question.cues.items()
+        }
+        return in_semitones(question.tones, sigma, cue_sigmas)
 
     def _choice_rule(self, trial: Trial) -> ChoiceRule:
         if not isinstance(rule := get_rule(trial.task), ChoiceRule):

@@ -32,6 +32,8 @@ class Parameter:
         Whether all listeners have the same value.
     fixed
         A value that is assumed, and not fitted.
+    cue
+        For the σ of a cue other than pitch: that cue's name.
 
     Examples
     --------
@@ -51,6 +53,12 @@ class Parameter:
     effect_sd: float | None = None
     shared: bool = False
     fixed: float | None = None
+    cue: str | None = None
+
+    @property
+    def shapes_clustering(self) -> bool:
+        """Whether it belongs to the clustering, and not to a response rule."""
+        return bool(self.table_range or self.cue)
 
     @property
     def label(self) -> str:

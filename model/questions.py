@@ -1,5 +1,6 @@
 """What a task asks of a partition. Every read-out here is ours; the paper gives none."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..stimuli.patterns import MAX_CYCLE_TONES
-from ..stimuli.tones import MAX_TONES, NO_CYCLE, Floats, Ints, ToneSequence
+from ..stimuli.tones import MAX_TONES, NO_CYCLE, SAME_VALUE, Floats, Ints, ToneSequence
+from ..stimuli.trials import Trial
+from .cues import PITCH, Cues, Directions, directions_of, units_per_st
 
 TONES_WITHOUT_A_CYCLE = 4
 # The oldest of these cycles stands in for all before it.
@@ -27,13 +30,38 @@ class Question:
     @cached_property
     def key(self) -> tuple[bytes, Groups]:
         """Equal for questions that differ only by a transposition or a delay."""
-        return fingerprint(self.intervals), self.groups
+        sizes = [(cue, round(w, 6)) for own in self.directions.weights for cue, w in own.items()]
+        return fingerprint(self.intervals) + repr(sizes).encode() * bool(self.cues), self.groups
+
+    @cached_property
+    def cues(self) -> dict[str, float]:
+        """Each cue but pitch in which the tones that are asked about differ, and its span."""
+        first = min(map(min, self.groups))
+        spans = {cue: float(np.ptp(values[first:])) for cue, values in self.tones.cues.items()}
+        return {cue: span for cue, span in spans.items() if span > SAME_VALUE and cue != PITCH}
+
+    @cached_property
+    def directions(self) -> Directions:
+        return directions_of(self.tones, list(self.cues))
+
+    @property
+    def n_directions(self) -> int:
+        return len(self.directions.weights)
 
     @cached_property
     def intervals(self) -> Floats:
-        """Each tone's (seconds, semitones) from the first."""
-        positions = np.column_stack([self.tones.onset_s, self.tones.pitch_st])
-        return np.asarray(positions - positions[0])
+        """Each tone's seconds from the first, and its semitones along each direction."""
+        onset_s = self.tones.onset_s
+        return np.column_stack([onset_s - onset_s[0], self.directions.shapes])
+
+
+def cues_in(trials: Iterable[Trial]) -> Cues:
+    """The cues besides pitch that differ within the last cycle of any of the trials' sequences."""
+    spans: dict[str, list[float]] = {}
+    for tones in {each.sha256: each for trial in trials for each in trial.sequences}.values():
+        for cue, span in one_stream(tones).cues.items():
+            spans.setdefault(cue, []).append(span)
+    return {cue: units_per_st(cue, spans[cue]) for cue in sorted(spans)}
 
 
 def fingerprint(values: Floats) -> bytes:
@@ -98,6 +126,7 @@ def _through_last_cycle(tones: ToneSequence) -> tuple[ToneSequence, Ints]:
         cycle = _inferred_last_cycle(heard)
     if cycle[-1] - cycle[0] >= MAX_CYCLE_TONES:
         raise InputError(f"the last cycle spans more than the limit of {MAX_CYCLE_TONES} tones.")
+    heard = heard.nominal()  # a fade is not a level cue, and jitter needs no table of its own
     return (heard if cycle[-1] == len(heard) - 1 else heard[: cycle[-1] + 1]), cycle
 
 

@@ -1,5 +1,6 @@
 """Whether a design can measure its listeners, judged by Fisher information."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -38,12 +39,22 @@ def design_findings(likelihood: Likelihood, unconstrained: Floats) -> list[Findi
         title = "This design cannot separate σ from α"
         findings.append(Finding("design.ridge", "caution", title, text))
 
-    tabulated = {each.name for each in likelihood.observer.table_parameters}
+    sigmas = [at for at, each in enumerate(free) if each.cue or each.name == "sigma"]
+    for first, second in itertools.combinations(sigmas, 2):
+        if on_a_ridge(information, first, second):
+            one, other = (free[at].cue or "pitch" for at in (first, second))
+            text = (
+                "Only their joint effect is measured, and the priors divide it between them. Add "
+                "conditions in which the tones differ in one of them alone."
+            )
+            title = f"This design cannot tell {one} from {other}"
+            findings.append(Finding("design.cues", "caution", title, text))
+
     prior_sds = np.array([each.listener_sd for each in free])
     errors = _own_errors(information, prior_sds)
     for at, parameter in enumerate(free):
         loose = errors[:, at] > PINNED_SHARE_OF_PRIOR * prior_sds[at]
-        if parameter.name in tabulated and not parameter.shared and loose.any():
+        if parameter.shapes_clustering and not parameter.shared and loose.any():
             text = (
                 f"For {who(population.people, loose)}, the listener's own answers do not halve "
                 f"the prior uncertainty. Their {parameter.symbol} leans on the "
@@ -52,7 +63,7 @@ def design_findings(likelihood: Likelihood, unconstrained: Floats) -> list[Findi
             some = "" if loose.all() else " for every listener"
             title = f"This design cannot pin down {parameter.symbol}{some}"
             findings.append(Finding("design.loose", "caution", title, text))
-    own = [each.symbol for each in free if each.name in tabulated and not each.shared]
+    own = [each.symbol for each in free if each.shapes_clustering and not each.shared]
     if own and not findings:
         text = "Each listener's own answers at least halve the prior uncertainty."
         findings.append(Finding("design", "ok", f"The design pins down {' and '.join(own)}", text))
@@ -62,7 +73,8 @@ def design_findings(likelihood: Likelihood, unconstrained: Floats) -> list[Findi
 def on_a_ridge(information: Floats, first: int, second: int) -> bool:
     """Whether, for most people, a change in one parameter can be undone by one in the other."""
     apart = information[:, first, first] * information[:, second, second]
-    return bool(np.mean(information[:, first, second] ** 2 >= (1 - RIDGE_SHARE) * apart) > 0.5)
+    shared = information[:, first, second] ** 2
+    return bool(np.mean((shared >= (1 - RIDGE_SHARE) * apart) & (apart > 0)) > 0.5)
 
 
 def who(names: list[str], chosen: NDArray[np.bool_]) -> str:

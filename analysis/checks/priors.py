@@ -37,8 +37,8 @@ def pull_sds(draws: Floats, log_prior: Floats) -> float:
 
 
 def _judged(group: FittedGroup) -> dict[str, str]:
-    names = {each.name for each in group.observer.table_parameters} | set(group.population.designs)
-    return {each.name: each.symbol for each in group.population.free if each.name in names}
+    free, designs = group.population.free, group.population.designs
+    return {p.name: p.symbol for p in free if p.shapes_clustering or p.name in designs}
 
 
 def _coefficients(group: FittedGroup) -> Iterator[str]:

@@ -29,7 +29,6 @@ def judge(
         *_misfit(predictive),
         *prior_findings(group),
         *design_findings(likelihood, medians),
-        *_unused_cues(likelihood),
         *edge_findings(likelihood, draws),
         _table(likelihood, medians),
     ]
@@ -78,15 +77,6 @@ def _misfit(predictive: Predictive) -> Iterator[Finding]:
             yield Finding("misfit.found", "caution", title, text, misfit.places)
         else:
             yield Finding("misfit", "ok", f"No misfit found in the {task} trials", text)
-
-
-def _unused_cues(likelihood: Likelihood) -> Iterator[Finding]:
-    for cue in "azimuth_deg", "level_db":
-        questions = likelihood.readings.questions
-        asked = (each.tones.cue(cue)[min(map(min, each.groups)) :] for each in questions)
-        if any(np.ptp(values) > 0 for values in asked):
-            text = "The fit uses pitch alone, so any effect of that cue is absorbed by σ and α."
-            yield Finding("design.cue", "caution", f"The tones also differ in {cue}", text)
 
 
 def _table(likelihood: Likelihood, unconstrained: Floats) -> Finding:

@@ -51,7 +51,7 @@ class Logistic(_OnLogOdds):
         super().__init__(arranged)
         [part] = self.parts
         assert isinstance(part, ChoiceLikelihood)
-        by_question = pd.DataFrame(map(_features, self.readings.questions))
+        by_question = pd.DataFrame(map(_features, self.readings.questions)).fillna(0)
         features = by_question.iloc[self.readings.question[part.reading[:, 0]]]
         features = features.loc[:, features.std() > 1e-6]
         design = ((features - features.mean()) / features.std()).assign(intercept=1.0)
@@ -104,11 +104,12 @@ def _coefficient(name: str) -> Parameter:
 
 
 def _features(question: Question) -> dict[str, float]:
-    onset_s, pitch_st = question.intervals.T[:2]
+    onset_s, pitch_st = question.tones.onset_s, question.tones.pitch_st
     gaps_s = np.diff(np.unique(onset_s))
     separation_st = np.ptp(pitch_st[list(question.groups[0])])
     return {
         "separation": np.log(max(separation_st, LEAST_SEPARATION_ST)),
         "length": np.log(len(onset_s)),
         "tempo": np.log(np.quantile(gaps_s, 0.25)) if len(gaps_s) else 0.0,
+        **{cue: np.sqrt(span) for cue, span in question.cues.items()},
     }

@@ -22,8 +22,8 @@ from ..checks.findings import Finding, headline
 from ..checks.trials import data_findings
 from ..inference.intervals import DEFAULT_INTERVAL, check_interval
 from ..inference.sampling import check_draws, model_of, sample
-from .forecast import forecast
-from .options import as_list, fitted_trials, likelihood_for, read_priors
+from .forecast import conditions_of, forecast
+from .options import as_list, fitted_trials, ignoring, likelihood_for, read_priors
 from .report import write_report
 from .result import FitResult
 from .storage import read_files, to_arviz, write_files
@@ -38,7 +38,7 @@ class Fit(FitResult):
 
     Attributes
     ----------
-    parameters, effects, groups, correlations, predictions
+    parameters, effects, groups, cues, correlations, predictions
         Tables, as in the files that `save` writes.
     findings, converged
         The verdict.
@@ -84,7 +84,9 @@ class Fit(FitResult):
         check_interval(width := interval or self.interval)
         if not self.converged:
             log.warning("Do not rely on this forecast: the fit has not converged.")
-        return forecast(self.group, conditions, paradigm, new_listeners, width, seed)
+        stimuli = conditions_of(conditions, paradigm)
+        heard = ignoring(self.settings.get("ignore_cues", ()), stimuli.stimuli)
+        return forecast(self.group, stimuli._replace(stimuli=heard), new_listeners, width, seed)
 
     def resample(self, seed: int | None = None, draws: int | None = None) -> "Fit":
         """Sample `model` as it now stands, such as after adding a term of your own to it.
@@ -149,6 +151,7 @@ def fit(
     shared: str | Collection[str] = (),
     fixed: Mapping[str, float] | None = None,
     correlated: bool | None = None,
+    ignore_cues: str | Sequence[str] = (),
     interval: float = DEFAULT_INTERVAL,
     **reading: Any,
 ) -> Fit:
@@ -178,6 +181,8 @@ def fit(
         Parameters that are assumed, in their own units, such as ``{"lapse": 0.02}``.
     correlated
         Whether listeners' parameters covary. By default they do from eight people on.
+    ignore_cues
+        Cues that get no σ of their own, though the tones differ in them.
     interval
         The width of every interval, as a share.
     **reading
@@ -192,7 +197,7 @@ def fit(
     check_draws(draws)
     check_interval(interval)
     own_priors = read_priors(priors)
-    trials = fitted_trials(read(data, **reading))
+    trials = fitted_trials(read(data, **reading), ignored := as_list(ignore_cues))
     likelihood = likelihood_for(
         trials, observer, as_list(formulas), groups, own_priors, as_list(shared), fixed, correlated
     )
@@ -205,7 +210,8 @@ def fit(
     group = FittedGroup(observer, trials.tasks, population, trace["posterior"].to_dataset())
     settings = {"data": trials.source, **trials.settings, **group.description()}
     del settings["listeners"]
-    settings |= {"by": groups, "draws": draws, "rough": rough, "interval": interval}
+    settings |= {"by": groups, "ignore_cues": ignored}
+    settings |= {"draws": draws, "rough": rough, "interval": interval}
     provenance = Provenance("fit", settings, seed, trials.sha256, inputs=[*trials.paths, priors])
     result = Fit(group, trace, convergence, provenance, trials.simulated, trials, doubts)
     result.knowing(likelihood=likelihood, model=model)

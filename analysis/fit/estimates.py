@@ -43,10 +43,7 @@ def parameter_table(group: FittedGroup, interval: float, by: Sequence[str]) -> p
 
 def effect_table(group: FittedGroup, interval: float) -> pd.DataFrame:
     """Each term's effect on its parameter's scale, and how probably it is above zero."""
-    series: dict[tuple[str, ...], Floats] = {}
-    for name, design in group.population.designs.items():
-        effects = _contrasts(group, name) @ design.to_terms.T
-        series |= {(name, term): effects[..., at] for at, term in enumerate(design.terms)}
+    series = {tuple(name.split(":", 1)): draws for name, draws in group.effects().items()}
     table = _summary(series, ["parameter", "term"], interval)
     table.insert(5, "p_above_zero", [np.mean(draws > 0) for draws in series.values()])
     return table
@@ -59,9 +56,8 @@ def group_table(group: FittedGroup, interval: float) -> pd.DataFrame:
     if not columns:
         return _summary({}, ["group", "parameter"], interval)
     sizes = population.listeners.groupby(columns).participant.nunique()
-    clustering = [each.name for each in group.observer.table_parameters]
     for parameter in population.free:
-        if parameter.name in (*clustering, *population.designs):
+        if parameter.shapes_clustering or parameter.name in population.designs:
             labels, means = _group_means(group, parameter.name, columns, named=True)
             for at, label in enumerate(labels):
                 series[label, parameter.name] = parameter.constrain(means[..., at])
@@ -71,18 +67,31 @@ def group_table(group: FittedGroup, interval: float) -> pd.DataFrame:
     return table
 
 
+def cue_table(group: FittedGroup, interval: float) -> pd.DataFrame:
+    """What one unit of each cue is worth in semitones, to the median listener: σ over its σ."""
+    population, centres = group.population, group.posterior["coefficient"].data
+    log_sigma = {
+        each.name: population.fixed[at] + np.zeros(centres.shape[:2])
+        if each.fixed is not None
+        else centres[..., population.free.index(each)]
+        for at, each in enumerate(population.parameters)
+    }
+    series = {
+        (each.cue, f"st/{each.unit.removesuffix('/s')}"): np.exp(
+            log_sigma["sigma"] - log_sigma[each.name]
+        )
+        for each in population.free
+        if each.cue
+    }
+    return _summary(series, ["cue", "unit"], interval)
+
+
 def correlation_table(group: FittedGroup, interval: float) -> pd.DataFrame:
     """How each pair of a person's deviations goes together."""
     names, series = group.population.deviations.names, {}
     for i, j in itertools.combinations(range(len(names)) if group.population.correlated else (), 2):
         series[names[i], names[j]] = group.posterior["correlation"].data[..., i, j]
     return _summary(series, ["parameter", "other"], interval)
-
-
-def _contrasts(group: FittedGroup, parameter: str) -> Floats:
-    return np.asarray(
-        group.posterior["coefficient"].data[..., group.population.contrasts_of(parameter)]
-    )
 
 
 def _group_means(
@@ -98,7 +107,7 @@ def _group_means(
     ]
     means = centre[..., None] + np.zeros(len(rows))
     if design := population.designs.get(parameter):
-        means = means + _contrasts(group, parameter) @ design.contrasts_at(rows).T
+        means = means + group.contrasts(parameter) @ design.contrasts_at(rows).T
     return [", ".join(row) for row in text.to_numpy()], means
 
 

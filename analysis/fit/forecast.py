@@ -15,6 +15,7 @@ from ...errors import InputError
 from ...model.parameters import Parameter
 from ...model.population.fitted import FittedGroup
 from ...model.population.structure import Population
+from ...model.questions import cues_in
 from ...model.tasks import get_rule, parameters_of
 from ...model.tasks.base import Trials
 from ...stimuli.tones import Floats
@@ -30,14 +31,13 @@ NEW = "new"
 
 def forecast(
     group: FittedGroup,
-    given: pd.DataFrame | Study | Path | str,
-    paradigm: str | None,
+    conditions: Conditions,
     new_listeners: bool,
     interval: float,
     seed: int,
 ) -> pd.DataFrame:
     """See `Fit.predict`."""
-    conditions, fitted = _conditions(given, paradigm), group.population
+    fitted = group.population
     tasks = conditions.table.task.unique()
     for task in tasks:
         if not get_rule(task).is_fitted:
@@ -47,7 +47,8 @@ def forecast(
     rng = np.random.default_rng(seed)
     draws = _listener_draws(group, new_listeners, rng)
     known = {each.name for each in fitted.parameters}
-    unfitted = [each for each in parameters_of(group.observer, tasks) if each.name not in known]
+    needed = parameters_of(group.observer, tasks, cues_in(conditions.stimuli))
+    unfitted = [each for each in needed if each.name not in known]
     draws = np.concatenate([draws, _from_prior(unfitted, draws.shape[:2], rng)], axis=2)
 
     rows = conditions.table.rename_axis("condition").reset_index()
@@ -85,7 +86,7 @@ def forecast(
     return pd.concat([table[list(who)], about, table.drop(columns=list(who))], axis=1)
 
 
-def _conditions(given: pd.DataFrame | Study | Path | str, paradigm: str | None) -> Conditions:
+def conditions_of(given: pd.DataFrame | Study | Path | str, paradigm: str | None) -> Conditions:
     is_study = isinstance(given, Study) or (
         not isinstance(given, pd.DataFrame)
         and (str(given) in builtin_names() or Path(given).suffix.lower() == ".toml")
@@ -118,6 +119,6 @@ def _from_prior(
 ) -> Floats:
     if parameters:
         names = " and ".join(each.name for each in parameters)
-        log.warning("The fitted tasks say nothing of %s, so the forecast uses the prior.", names)
+        log.warning("The fitted trials say nothing of %s, so the forecast uses the prior.", names)
     centres = [each.unconstrain(each.centre) for each in parameters]
     return rng.normal(centres, [each.listener_sd for each in parameters], (*shape, len(centres)))

@@ -2,34 +2,50 @@
 
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ...data.io.text import decode, read_bytes
 from ...data.trials import Data
-from ...errors import InputError, located
+from ...errors import InputError, located, suggestion
+from ...model.cues import without_cues
 from ...model.observers import Observer
 from ...model.population.formulas import Formula, parse_formula
 from ...model.population.priors import Priors, with_priors
 from ...model.population.structure import Population
+from ...model.questions import cues_in
 from ...model.tasks import get_rule, parameters_of
+from ...stimuli.trials import Trial
 from ..inference.arrangement import arrange
 from ..inference.likelihood import Likelihood
-
-SHIFTED_BY_GROUPS = "sigma", "alpha"
 
 
 def as_list(given: str | Collection[str] | None) -> list[str]:
     return [given] if isinstance(given, str) else list(given or ())
 
 
-def fitted_trials(data: Data) -> Data:
+def fitted_trials(data: Data, ignore_cues: Sequence[str] = ()) -> Data:
     """The trials of the tasks that can be fitted. The others are counted as left out."""
+    if ignore_cues:
+        known = cues_in(data.stimuli)
+        for cue in set(ignore_cues) - set(known):
+            hint = suggestion(cue, known) if known else "They differ in pitch alone."
+            raise InputError(f"{data.source}: the tones do not differ in '{cue}'. {hint}")
+        data = replace(data, stimuli=ignoring(ignore_cues, data.stimuli))
     others = [task for task in data.tasks if not get_rule(task).is_fitted]
     if len(others) == len(data.tasks):
         raise InputError(f"{data.source}: σ and α are not fitted to the {others[0]} task.")
     return data.select(
         ~data.trials.task.isin(others), f"the {', '.join(others)} task is not fitted"
     )
+
+
+def ignoring(cues: Sequence[str], trials: Sequence[Trial]) -> list[Trial]:
+    """The trials as they are for a listener who is deaf to `cues`."""
+    return [
+        replace(trial, sequences=tuple(without_cues(tones, cues) for tones in trial.sequences))
+        for trial in trials
+    ]
 
 
 def read_priors(priors: Priors | Path | str | None) -> Priors:
@@ -49,15 +65,17 @@ def read_priors(priors: Priors | Path | str | None) -> Priors:
     return document
 
 
-def all_formulas(data: Data, formulas: Sequence[str], by: Sequence[str]) -> list[Formula]:
-    """The user's own formulas, with the crossed groups of `by` added to those of σ and α."""
+def all_formulas(
+    data: Data, formulas: Sequence[str], by: Sequence[str], shifted: Sequence[str]
+) -> list[Formula]:
+    """The user's own formulas, with the crossed groups of `by` added to those of `shifted`."""
     parsed = [*map(parse_formula, formulas)]
     for column in by:
         data.groups(column)  # refuses a missing group in plain words
         if "`" in column:
             raise InputError(f"the column name '{column}' cannot hold a backtick. Rename it.")
     crossed = " * ".join(f"C(`{column}`)" if " " in column else f"C({column})" for column in by)
-    for name in SHIFTED_BY_GROUPS if by else ():
+    for name in shifted if by else ():
         own = next((each for each in parsed if each.parameter == name), None)
         parsed = [each for each in parsed if each is not own]
         parsed.append(parse_formula(f"{own.text} + {crossed}" if own else f"{name} ~ {crossed}"))
@@ -77,12 +95,14 @@ def likelihood_for(
     """`shared` names parameters, or effects within people such as "sigma:session"."""
     effects = [name for name in shared if ":" in name]
     whole = [name for name in shared if name not in effects]
-    parameters = with_priors(parameters_of(observer, data.tasks), priors, whole, fixed)
+    parameters = with_priors(
+        parameters_of(observer, data.tasks, cues_in(data.stimuli)), priors, whole, fixed
+    )
     held = {each.name for each in parameters if each.fixed is not None}
     named = {parse_formula(text).parameter for text in formulas}
-    parsed = [
-        each for each in all_formulas(data, formulas, by) if each.parameter not in held - named
-    ]
+    shifted = ["sigma", "alpha", *(each.name for each in parameters if each.cue)]
+    parsed = all_formulas(data, formulas, by, shifted)
+    parsed = [each for each in parsed if each.parameter not in held - named]
     trials, listeners, conditions = arrange(data, parsed)
     population = Population(parameters, listeners, parsed, effects, correlated)
     return Likelihood(trials, conditions, population, observer)

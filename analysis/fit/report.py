@@ -41,7 +41,9 @@ def write_report(fit: FitResult, folder: Path) -> None:
         priors=parameters.prior_figure(fit.group),
         recovery=None
         if fit.truth is None
-        else parameters.recovery_figure(fit.parameters.merge(fit.truth), observer.table_parameters),
+        else parameters.recovery_figure(
+            fit.parameters.merge(fit.truth), [p for p in population.free if p.shapes_clustering]
+        ),
         versions={name: version(name) for name in ("pymc", "nutpie", "arviz")},
     )
 

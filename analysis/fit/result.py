@@ -103,6 +103,11 @@ class FitResult:
         return estimates.group_table(self.group, self.interval).assign(converged=self.converged)
 
     @cached_property
+    def cues(self) -> pd.DataFrame:
+        """What a unit of each cue is worth in semitones. Empty if only pitch differs."""
+        return estimates.cue_table(self.group, self.interval).assign(converged=self.converged)
+
+    @cached_property
     def correlations(self) -> pd.DataFrame:
         """How listeners' parameters go together. Empty unless the group is correlated."""
         table = estimates.correlation_table(self.group, self.interval)

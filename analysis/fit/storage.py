@@ -31,7 +31,7 @@ MAX_STORED_LOG_LIKELIHOODS = 20_000_000
 
 def write_files(fit: FitResult, folder: Path) -> None:
     """Everything but the report."""
-    for name in "parameters", "predictions", "effects", "groups", "correlations", "truth":
+    for name in "parameters", "predictions", "effects", "groups", "cues", "correlations", "truth":
         if (table := getattr(fit, name)) is not None and len(table):
             write_table(table, folder / f"{name}.csv")
     to_arviz(fit).to_netcdf(folder / TRACE, engine="h5netcdf")

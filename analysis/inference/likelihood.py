@@ -16,6 +16,7 @@ from ...model.parameters import logistic
 from ...model.population.structure import Population
 from ...model.readings import Readings
 from ...model.table import PredictionTable, misses, tabulate
+from ...model.table.coordinates import Coordinates
 from ...model.tasks import get_rule
 from ...model.tasks.base import TaskLikelihood, Trials
 from ...model.tasks.distributions import Binomial, Distribution
@@ -140,10 +141,11 @@ class Likelihood(Predictor):
         self.name, self.observer = observer.name, observer
         self.methods = f"The {observer.name} observer was {observer.summary}."
         self.population, self.conditions = population, conditions
-        self.readings = Readings()
+        self.readings, self.n_trials = Readings(), int(trials.frame.n_trials.sum())
         self.parts = task_parts(trials, observer, self.readings)
         if len(self.readings.questions) > MAX_QUESTIONS:
             raise InputError(f"the data pass the limit of {MAX_QUESTIONS:,} distinct sounds.")
+        self._on_table = Coordinates(self.readings.questions, observer, population.parameters)
 
     @cached_property
     def table(self) -> PredictionTable:
@@ -164,5 +166,5 @@ class Likelihood(Predictor):
 
     def _coordinates(self, unconstrained: Any, backend: Arrays) -> Any:
         """Where each reading lies in the table, by (reading, table parameter)."""
-        on_table = unconstrained[:, : len(self.observer.table_parameters)]
-        return on_table[backend.data(self.readings.listener)]
+        readings = self.readings
+        return self._on_table.at(unconstrained, readings.listener, readings.question, backend.data)

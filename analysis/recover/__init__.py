@@ -1,28 +1,31 @@
 """Can a study measure σ and α? Simulate it, fit it, and see."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from ...data.io.results import Provenance
 from ...data.study import Study
 from ...data.study.adaptive import AdaptiveSettings
 from ...data.study.builtin import load_study
 from ...errors import InputError
-from ...model.observers import Observer, get_observer
-from ...model.population.cohorts import draw_cohort
+from ...model.observers import Observer
+from ...model.population.plans import Plan
 from ...model.population.priors import prior_settings
+from ...model.population.saved import Fitted
 from ...model.tasks import get_rule
 from ..checks.design import design_findings
-from ..fit.options import likelihood_for
 from ..inference.arrangement import MAX_PEOPLE
+from ..inference.intervals import DEFAULT_INTERVAL, check_interval
 from ..inference.sampling import check_draws
 from ..jobs import fingerprint
-from .cohorts import simulated_data
-from .jobs import CohortJob, fit_cohorts
+from ..plots.power import draw_power
+from ..plots.style import legend, new_axes
+from .jobs import CohortJob, fit_cohorts, fitted_rows, simulate_cohort
 from .report import write_recovery
 from .result import RecoveryResult
 
@@ -35,8 +38,17 @@ class Recovery(RecoveryResult):
     """How well a study measures simulated listeners. `findings` has the verdict."""
 
     def save(self, folder: Path | str) -> None:
-        """Write recovery.csv, coverage.csv, precision.csv and report.html."""
+        """Write recovery.csv, coverage.csv, precision.csv, any power.csv, and report.html."""
         write_recovery(self, folder)
+
+    def plot_power(self, effect: str | None = None, ax: Axes | None = None) -> Axes:
+        """The chance of finding an effect against the number of listeners. Default: the first."""
+        known = {each.effect: each for each in self.forecasts}
+        if (effect := effect or next(iter(known), "")) not in known:
+            raise InputError(f"the effects that were simulated are: {', '.join(known) or 'none'}.")
+        draw_power(axes := ax or new_axes(), known[effect])
+        legend(axes)
+        return axes
 
     def __repr__(self) -> str:
         return "\n".join(map(str, self.findings))
@@ -50,19 +62,54 @@ def recover(
     participants: int = 10,
     cohorts: int = 10,
     centres: Mapping[str, float] | None = None,
-    observer: str | Observer = "gaussian",
+    observer: str | Observer | None = None,
     draws: int = 1000,
     seed: int = 0,
     scheduler: str | None = None,
+    *,
+    spread: float = 1.0,
+    groups: Mapping[str, Sequence[str]] | None = None,
+    covariates: Mapping[str, tuple[float, float]] | None = None,
+    sessions: int = 1,
+    effects: Mapping[str, float] | None = None,
+    from_fit: Fitted | None = None,
+    interval: float = DEFAULT_INTERVAL,
 ) -> Recovery:
-    """Fit simulated cohorts of `participants`, whose answers come from the filter itself.
+    """Fit simulated cohorts, whose answers come from the filter itself, and see what is recovered.
 
-    `cohorts` of them are drawn from the prior, for coverage and simulation-based calibration. Six
-    more lie around `centres`, with fewer and more trials and listeners, for precision.
+    Six cohorts have fewer and more trials and listeners than planned, and show the precision.
+
+    Parameters
+    ----------
+    study, participants, centres, observer, spread, groups, covariates, sessions, effects, from_fit
+        As for `simulate`. With `effects`, the result says how large a study they need.
+    cohorts
+        How many more are fitted at the planned size, for coverage. With `effects` they repeat the
+        planned study. Without, they are drawn from the prior, for simulation-based calibration.
+    draws, interval, seed
+        As for `fit`. An effect counts as found when its interval excludes zero.
+    scheduler
+        The address of a Dask scheduler. Default: all local cores.
+
+    Examples
+    --------
+    >>> plan = {"groups": {"musician": ["no", "yes"]}, "effects": {"sigma:musician": 0.3}}
+    >>> recover("galloping", 20, **plan).power  # doctest: +SKIP
     """
-    observer, centres = get_observer(observer), dict(centres or {})
-    study = load_study(study)
+    plan = Plan.of(
+        observer,
+        from_fit,
+        centres=centres,
+        spread=spread,
+        groups=groups,
+        covariates=covariates,
+        sessions=sessions,
+        effects=effects,
+        may_copy_people=False,
+    )
+    inputs, study = [study, from_fit], load_study(study)
     check_draws(draws)
+    check_interval(interval)
     if not get_rule(study.task).is_fitted:
         raise InputError(f"{study.name}: σ and α are not fitted to the {study.task} task.")
     if not 2 <= participants <= MAX_PEOPLE // 2 or not 0 <= cohorts <= MAX_COHORTS:
@@ -70,39 +117,36 @@ def recover(
             f"recover takes 2 to {MAX_PEOPLE // 2:,} participants, and 0 to "
             f"{MAX_COHORTS:,} cohorts."
         )
-    sizes = [(_with_trials(study, factor), participants) for factor in TRIAL_FACTORS]
-    sizes += [(study, max(2, round(participants * factor))) for factor in LISTENER_FACTORS]
-    distinct = {(each.sha256, n): (each, n) for each, n in sizes}
     # The typical cohorts share a seed, so that they differ in size and not in who is in them.
-    jobs = [
-        CohortJob(each, observer, n, centres, draws, (seed, 0)) for each, n in distinct.values()
-    ]
-    jobs += [
-        CohortJob(study, observer, participants, None, draws, (seed, 1 + n)) for n in range(cohorts)
-    ]
-    main = list(distinct).index((study.sha256, participants))
-
+    main = CohortJob(study, plan, participants, "typical", draws, (seed, 0), interval)
     # This also builds the prediction table once, for local workers to share.
-    rng = np.random.default_rng(jobs[main].seed)
-    cohort = draw_cohort(observer, {study.task}, participants, centres, rng)
-    likelihood = likelihood_for(simulated_data(study, cohort, rng), observer)
+    cohort, group, likelihood = simulate_cohort(main, np.random.default_rng(main.seed))
     parameters = likelihood.population.parameters
-    truth = [[p.unconstrain(each.values[p.name]) for p in parameters] for each in cohort.values()]
-    design = design_findings(likelihood, np.array(truth))
+    truth = np.empty((len(likelihood.population.listeners), len(parameters)))
+    truth[fitted_rows(cohort, likelihood)] = [
+        [p.unconstrain(each.values[p.name]) for p in parameters] for each in cohort.listeners
+    ]
 
-    settings = {
-        "study": study.name,
-        "observer": observer.name,
-        "participants": participants,
-        "cohorts": cohorts,
-        "centres": centres,
-        "priors": prior_settings(parameters),
-        "draws": draws,
-    }
+    fewest = min(participants, 2 + len(group.effects) + plan.n_groups * bool(group.effects))
+    sizes = [(_with_trials(study, factor), participants) for factor in TRIAL_FACTORS]
+    sizes += [(study, max(fewest, round(participants * factor))) for factor in LISTENER_FACTORS]
+    distinct = {(each.sha256, n): main._replace(study=each, n_people=n) for each, n in sizes}
+    repeat = main._replace(population="planned" if plan.effects else "prior")
+    jobs = [*distinct.values(), *(repeat._replace(seed=(seed, 1 + n)) for n in range(cohorts))]
+
+    settings = {"study": study.name, "participants": participants, "cohorts": cohorts}
+    settings |= {**plan.settings, "priors": prior_settings(parameters)}
+    settings |= {"draws": draws, "interval": interval}
     key = fingerprint(study.sha256, settings, seed, likelihood.table.splines, parameters)
-    rows = fit_cohorts(jobs, key, scheduler)
-    provenance = Provenance("recover", settings, seed, study.sha256)
-    return Recovery(study, observer, rows, main, design, provenance)
+    return Recovery(
+        study,
+        plan.observer,
+        likelihood.population,
+        fit_cohorts(jobs, key, scheduler),
+        list(distinct).index((study.sha256, participants)),
+        design_findings(likelihood, truth),
+        Provenance("recover", settings, seed, study.sha256, inputs=inputs),
+    )
 
 
 def _with_trials(study: Study, factor: float) -> Study:

@@ -1,6 +1,6 @@
 """Simulated listeners' trials, made in memory."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -9,28 +9,29 @@ from ...data.continuous.keys import spans_of
 from ...data.study import Study, describe
 from ...data.trials import Data
 from ...model.adaptive import AdaptiveDesign
+from ...model.cues import Cues
 from ...model.listener import ModelListener
+from ...model.population.plans import Cohort
+from ...model.questions import cues_in
 from ...model.tasks.base import Response
 from ...stimuli.trials import Trial
 
 
-def simulated_data(
-    study: Study, cohort: Mapping[str, ModelListener], rng: np.random.Generator
-) -> Data:
+def simulated_data(study: Study, cohort: Cohort, rng: np.random.Generator) -> Data:
     """The cohort's main trials."""
     conditions, plain = [*map(describe, study.conditions)], [c.trial() for c in study.conditions]
     design = AdaptiveDesign(plain) if study.adaptive else None
     rows: list[dict[str, object]] = []
     stimuli: dict[Trial, int] = {}
     spans = []
-    for participant, listener in cohort.items():
+    for who, listener in zip(cohort.rows.to_dict("records"), cohort.listeners, strict=True):
         for index, trial, response in _sitting(study, plain, design, listener, rng):
             if response.states:
                 held = spans_of(response.times_s, response.states, trial.sequences[-1].end_s)
                 spans += [(len(rows), *span) for span in held]
             rows.append(
                 {
-                    "participant": participant,
+                    **who,
                     "stimulus": stimuli.setdefault(trial, len(stimuli)),
                     "response": response.answer,
                     **conditions[index],
@@ -49,6 +50,10 @@ def simulated_data(
     )
 
 
+def cues_of(study: Study) -> Cues:
+    return cues_in(condition.trial() for condition in study.conditions)
+
+
 def _sitting(
     study: Study,
     plain: list[Trial],
@@ -60,7 +65,7 @@ def _sitting(
     earlier: list[str] = []
     if study.adaptive and design:
         answered: list[tuple[int, bool]] = []
-        while not study.adaptive.is_done(len(answered), design.belief(answered).sd):
+        while not study.adaptive.is_done(len(answered), design.belief(answered).widest_sds):
             index = design.choose(answered, rng)
             response = listener.respond(plain[index], rng)
             answered.append((index, response.answer == study.task.answers[-1]))

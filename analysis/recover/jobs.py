@@ -1,34 +1,40 @@
 """One simulated cohort, fitted and set beside its truth."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ...data.ids import GROUP
 from ...data.study import Study
-from ...model.observers import Observer
-from ...model.population.cohorts import Group, simulated_ids, truth_table
-from ...model.population.structure import Population
-from ...model.tasks import RULES, parameters_of
+from ...model.population.cohorts import Group
+from ...model.population.fitted import FittedGroup
+from ...model.population.plans import SESSION, Cohort, Plan
+from ...model.tasks import RULES
 from ...model.tasks.base import ResponseRule
+from ...stimuli.tones import Floats
 from ..fit.options import likelihood_for
-from ..inference.intervals import central
+from ..inference.intervals import DEFAULT_INTERVAL, central
+from ..inference.likelihood import Likelihood
 from ..inference.sampling import model_of, sample
 from ..jobs import run_jobs
-from .cohorts import simulated_data
+from .cohorts import cues_of, simulated_data
 
 
 class CohortJob(NamedTuple):
-    """Without `centres`, the group is drawn from the prior."""
+    """`population` says what the cohort is for.
+
+    A "typical" one measures precision at some size, and a "planned" one is a repeat of the study
+    as planned. A "prior" one tests calibration: its group is drawn from the fit's own priors.
+    """
 
     study: Study
-    observer: Observer
-    n_listeners: int
-    centres: Mapping[str, float] | None
+    plan: Plan
+    n_people: int
+    population: Literal["typical", "planned", "prior"]
     draws: int
     seed: tuple[int, int]
+    interval: float = DEFAULT_INTERVAL
     rough: bool = False
 
 
@@ -40,43 +46,57 @@ def fit_cohorts(jobs: list[CohortJob], key: str, scheduler: str | None = None) -
     return pd.concat(frames, ignore_index=True)
 
 
+def simulate_cohort(job: CohortJob, rng: np.random.Generator) -> tuple[Cohort, Group, Likelihood]:
+    plan, drawn = job.plan, ([job.study.task], cues_of(job.study), job.n_people, rng)
+    if job.population == "prior":
+        group = Group.from_prior(plan.group(*drawn).population, rng)
+        cohort = Cohort(group.population.listeners, group.listeners(plan.observer, rng))
+    else:
+        cohort, group = plan.draw(*drawn)
+    data, formulas = simulated_data(job.study, cohort, rng), [each.text for each in plan.formulas]
+    return cohort, group, likelihood_for(data, plan.observer, formulas)
+
+
+def fitted_rows(cohort: Cohort, likelihood: Likelihood) -> list[int]:
+    """Which of the fit's listeners each of the cohort's is."""
+    fitted = likelihood.population.listeners.filter(["participant", SESSION])
+    return list(cohort.rows[list(fitted)].merge(fitted.reset_index(), how="left")["index"])
+
+
 def _simulate_and_fit(given: tuple[CohortJob, ResponseRule]) -> dict[str, list[Any]]:
     job, rule = given
     RULES.setdefault(rule.task, rule)  # a worker has not seen the user's own
-    rng, people = np.random.default_rng(job.seed), simulated_ids(job.n_listeners)
-    population = Population(
-        parameters_of(job.observer, [job.study.task]), pd.DataFrame({"participant": people})
-    )
-    is_prior = job.centres is None
-    group = (
-        Group.from_prior(population, rng) if is_prior else Group.typical(population, job.centres)
-    )
-    cohort = dict(zip(people, group.listeners(job.observer, rng), strict=True))
-    data = simulated_data(job.study, cohort, rng)
-    likelihood, seed = likelihood_for(data, job.observer), int(rng.integers(2**31))
+    cohort, group, likelihood = simulate_cohort(job, rng := np.random.default_rng(job.seed))
+    seed = int(rng.integers(2**31))
     trace, convergence = sample(likelihood, model_of(likelihood), job.draws, seed, job.rough)
+    posterior = trace["posterior"].to_dataset()
+    fitted = FittedGroup(job.plan.observer, [job.study.task], likelihood.population, posterior)
 
-    centres = zip(population.free, group.coefficients, strict=False)
-    truth = [(GROUP, each.name, float(each.constrain(centre))) for each, centre in centres]
-    listeners = truth_table(cohort)
-    rows = pd.concat([pd.DataFrame(truth, columns=listeners.columns), listeners], ignore_index=True)
-    posterior = trace["posterior"]
-    draws = np.column_stack(
-        [
-            posterior[f"{name}_group"].data.ravel()
-            if who == GROUP
-            else posterior[name].data[..., people.index(who)].ravel()
-            for who, name in zip(rows.participant, rows.parameter, strict=True)
-        ]
-    )
+    rows, draws = _truth_and_draws(cohort, group, fitted, fitted_rows(cohort, likelihood))
     rows["median"] = np.median(draws, axis=0)
-    rows["lower"], rows["upper"] = central(draws)
+    rows["lower"], rows["upper"] = central(draws, job.interval)
     rows["r_hat"], rows["ess"] = convergence.r_hat, convergence.ess_bulk
     columns: dict[str, list[Any]] = rows.assign(
-        converged=convergence.converged,
+        converged=convergence.roughly_converged if job.rough else convergence.converged,
         rank=np.mean(draws < rows.value.to_numpy(), axis=0),
-        population="prior" if is_prior else "typical",
-        n_listeners=job.n_listeners,
-        n_trials=round(data.n_trials / job.n_listeners),
+        population=job.population,
+        n_listeners=job.n_people,
+        n_trials=round(likelihood.n_trials / len(cohort.rows)),
     ).to_dict("list")
     return columns
+
+
+def _truth_and_draws(
+    cohort: Cohort, group: Group, fitted: FittedGroup, listeners: list[int]
+) -> tuple[pd.DataFrame, Floats]:
+    """The group's centres and effects and then each listener's values, with draws of each."""
+    centres = zip(group.population.free, group.coefficients, strict=False)
+    truth = {each.name: float(each.constrain(centre)) for each, centre in centres}
+    draws = [fitted.draws(f"{name}_group") for name in truth]
+    effects = fitted.effects()
+    draws += [effects[term].ravel() for term in group.effects]
+    own = {each.name: fitted.draws(each.name) for each in group.population.free}
+    draws += [values[:, at] for at in listeners for values in own.values()]
+    rows = pd.DataFrame((truth | group.effects).items(), columns=["parameter", "value"])
+    rows = pd.concat([rows.assign(participant=GROUP), cohort.truth], ignore_index=True)
+    return rows[cohort.truth.columns].fillna(""), np.column_stack(draws)

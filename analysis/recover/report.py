@@ -10,8 +10,8 @@ from scipy.stats import binom
 from ...data.ids import GROUP
 from ...data.io.results import result_folder
 from ...data.io.tables import write_table
-from ...model.tasks import parameters_of
 from ..plots.parameters import recovery_figure
+from ..plots.power import power_figure
 from ..plots.style import GREY, colour, panels
 from ..reports.pages import write_page
 from .result import AIMS, NAMES, RecoveryResult
@@ -25,17 +25,21 @@ def write_recovery(recovery: RecoveryResult, folder: Path | str) -> None:
     logs = {name: np.log(main[main.parameter == name][["value", "median"]]) for name in NAMES}
     with result_folder(folder, recovery.provenance) as scratch:
         write_table(recovery.rows, scratch / "recovery.csv")
-        write_table(recovery.coverage, scratch / "coverage.csv")
-        write_table(recovery.precision, scratch / "precision.csv")
+        for name in "coverage", "precision", "power":
+            if len(table := getattr(recovery, name)):
+                write_table(table, scratch / f"{name}.csv")
         write_page(
             "recover.html",
             scratch / "report.html",
             recovery=recovery,
             provenance=recovery.provenance,
             r={name: own.corr().iloc[0, 1] for name, own in logs.items()},
-            recovered=recovery_figure(main, recovery.observer.table_parameters),
+            recovered=recovery_figure(
+                main, [p for p in recovery.population.free if p.shapes_clustering]
+            ),
+            power=power_figure(recovery.forecasts) if recovery.forecasts else None,
             precision=_precision_figure(recovery),
-            ranks=_rank_figure(recovery) if len(recovery.coverage) else None,
+            ranks=_rank_figure(recovery) if any(recovery.rows.population == "prior") else None,
         )
 
 
@@ -64,7 +68,7 @@ def _precision_figure(recovery: RecoveryResult) -> Figure:
 
 
 def _rank_figure(recovery: RecoveryResult) -> Figure:
-    parameters = parameters_of(recovery.observer, [recovery.study.task])
+    parameters = recovery.population.free
     figure, grid = panels(len(parameters), 3, (3.4, 2.4))
     rows = recovery.rows[
         (recovery.rows.population == "prior") & (recovery.rows.participant != GROUP)

@@ -10,24 +10,28 @@ from ...data.ids import GROUP
 from ...data.io.results import Provenance
 from ...data.study import Study
 from ...model.observers import Observer
+from ...model.parameters import Parameter
+from ...model.population.structure import Population
 from ..checks.findings import Finding, worst_first
+from ..inference.intervals import DEFAULT_INTERVAL
+from ..power import PowerForecast, power_forecasts
 
 NAMES = ["sigma", "alpha"]
 # "Measured" means a typical 90% interval that reaches this factor to either side (ours).
 AIMS = {"sigma": 1.15, "alpha": 2.0}
-NOMINAL = 0.9
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class RecoveryResult:
     """`rows` is recovery.csv: each simulated value beside its estimate.
 
-    `population` is "prior" for the cohorts that test calibration, and "typical" for those that
-    measure precision. `main_cohort` is the typical one at the study's own size.
+    Its `population` says what each cohort is for: see `CohortJob`. `main_cohort` is the typical
+    one at the study's own size, and the attribute `population` is its fit's.
     """
 
     study: Study
     observer: Observer
+    population: Population
     rows: pd.DataFrame
     main_cohort: int
     design: list[Finding]
@@ -35,12 +39,33 @@ class RecoveryResult:
 
     @cached_property
     def coverage(self) -> pd.DataFrame:
-        return coverage(self.rows)
+        return coverage(self.rows, self.interval)
+
+    @property
+    def interval(self) -> float:
+        return float(self.provenance.settings["interval"])
+
+    @cached_property
+    def forecasts(self) -> list[PowerForecast]:
+        """One for each effect that is not zero."""
+        return power_forecasts(self.rows, self.main_cohort, self.population, self.interval)
+
+    @cached_property
+    def power(self) -> pd.DataFrame:
+        """The chance of finding each effect, by the number of listeners and of trials."""
+        return pd.concat([each.table() for each in self.forecasts] or [pd.DataFrame()])
+
+    @property
+    def measured(self) -> dict[str, Parameter]:
+        """σ, α and the cues' σ, by name."""
+        return {p.name: p for p in self.population.free if p.name in AIMS or p.cue}
 
     @cached_property
     def precision(self) -> pd.DataFrame:
         """By size: the typical interval's `factor` to either side, and the RMS error of the log."""
-        own = self.rows.query("population == 'typical' and parameter in @NAMES")
+        own = self.rows[
+            (self.rows.population == "typical") & self.rows.parameter.isin(self.measured)
+        ]
         own = own.assign(
             of=np.where(own.participant == GROUP, GROUP, "listener"),
             factor=np.sqrt(own.upper / own.lower),
@@ -56,18 +81,23 @@ class RecoveryResult:
 
     @cached_property
     def findings(self) -> list[Finding]:
-        findings = [*self.design, *map(self._trials_needed, NAMES)]
+        findings = [
+            *self.design,
+            *(each.finding() for each in self.forecasts),
+            *map(self._trials_needed, self.measured),
+        ]
         failed = self.rows.cohort[~self.rows.converged].nunique()
         if failed:
             text = f"{failed} of {self.rows.cohort.nunique()} did not, and are marked in the table."
             findings.append(Finding("convergence.some", "caution", "Not every fit converged", text))
-        shown = self.coverage[self.coverage.parameter.isin(NAMES)]
+        shown = self.coverage[self.coverage.parameter.isin(self.measured)]
         if len(shown):
             text = "; ".join(
                 f"{r.parameter} {r.coverage:.0%} ± {r.se:.0%}" for r in shown.itertuples()
             )
-            text = f"Of {shown.n_listeners.max()} listeners' 90% intervals, these held: {text}."
-            if any(abs(shown.coverage - NOMINAL) > 3 * shown.se):
+            whose = f"{shown.n_listeners.max()} listeners' {self.interval:.0%} intervals"
+            text = f"Of {whose}, these held: {text}."
+            if any(abs(shown.coverage - self.interval) > 3 * shown.se):
                 findings.append(
                     Finding(
                         "result.miscalibrated", "caution", "The intervals are miscalibrated", text
@@ -86,12 +116,12 @@ class RecoveryResult:
         own = self.precision.query(
             "of == 'listener' and parameter == @name and n_listeners == @size.n_listeners"
         )
-        symbol, aim = {"sigma": "σ", "alpha": "α"}[name], AIMS[name]
+        symbol, aim = self.measured[name].symbol, AIMS.get(name, AIMS["sigma"])
         factor = own.factor[own.n_trials == size.n_trials].item()
         title = f"{size.n_trials} trials give a listener's {symbol} within a factor of {factor:.2f}"
         slope, intercept = np.polyfit(np.log(own.n_trials), np.log(np.log(own.factor)), 1)
         needed = np.exp((np.log(np.log(aim)) - intercept) / min(slope, -1e-2))
-        if any(each.code == "design.ridge" for each in self.design):
+        if any(each.code in ("design.ridge", "design.cues") for each in self.design):
             text = "That rests on the priors, and more trials of this design will not mend it."
         elif needed > 4 * own.n_trials.max():
             text = f"A factor of {aim:g} would take over {4 * own.n_trials.max():,} trials."
@@ -102,11 +132,12 @@ class RecoveryResult:
         return Finding("result.trials", "ok", title, text)
 
 
-def coverage(rows: pd.DataFrame) -> pd.DataFrame:
-    """How often 90% intervals hold the truth. The error treats a cohort as one unit."""
-    own = rows.query("population == 'prior' and participant != @GROUP")
+def coverage(rows: pd.DataFrame, interval: float = DEFAULT_INTERVAL) -> pd.DataFrame:
+    """How often intervals hold the true listeners and effects. The error is over cohorts."""
+    is_judged = (rows.participant != GROUP) | rows.parameter.str.contains(":")
+    own = rows[(rows.population != "typical") & is_judged]
     held = own.value.between(own.lower, own.upper).groupby([own.parameter, own.cohort])
     by_cohort, n_listeners = held.mean().groupby("parameter"), own.groupby("parameter").size()
-    least_se = np.sqrt(NOMINAL * (1 - NOMINAL) / n_listeners)
+    least_se = np.sqrt(interval * (1 - interval) / n_listeners)
     frame = {"coverage": by_cohort.mean(), "se": np.fmax(by_cohort.sem(), least_se)}
     return pd.DataFrame(frame).assign(n_listeners=n_listeners).reset_index()

@@ -41,7 +41,7 @@ class Adaptive:
             for record in finished
             if record.response
         ]
-        if self._settings.is_done(len(finished), self._design.belief(answered).sd):
+        if self._settings.is_done(len(finished), self._design.belief(answered).widest_sds):
             return None
         index = self._design.choose(answered, np.random.default_rng([self._seed, len(finished)]))
         return self._conditions[index], self._trials[index]

@@ -1,17 +1,15 @@
 """Simulated listeners, drawn from the same population model that a fit assumes."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ...errors import InputError, suggestion
 from ...stimuli.tones import Floats
 from ..listener import ModelListener
 from ..observers import Observer
-from ..tasks import parameters_of
 from .priors import known_parameter
 from .structure import LKJ_ETA, Population
 
@@ -80,21 +78,32 @@ class Group:
             root = correlation_root(placed @ (2 * rng.beta(shapes, shapes) - 1), np.eye(n))
         return cls(population, drawn, sd, root @ root.T)
 
+    @property
+    def effects(self) -> dict[str, float]:
+        """Each term's true effect, by parameter and term, as a fit reports it."""
+        population, effects = self.population, {}
+        for name, design in population.designs.items():
+            sizes = (design.to_terms @ self.coefficients[population.contrasts_of(name)]).round(10)
+            effects |= {f"{name}:{t}": float(v) for t, v in zip(design.terms, sizes, strict=True)}
+        return effects
+
     def draw(self, rng: np.random.Generator) -> Floats:
         """New people for the population's listeners: their unconstrained values."""
         scores = rng.standard_normal((len(self.population.people), len(self.sd)))
         deviations = self.sd * (scores @ np.linalg.cholesky(self.correlation).T)
         return np.asarray(self.population.unconstrained(self.coefficients, deviations))
 
-    def listeners(self, observer: Observer, rng: np.random.Generator) -> list[ModelListener]:
-        """One simulated listener for each row of the population's `listeners`."""
+    def listeners(
+        self, observer: Observer, rng: np.random.Generator, shift: Floats | float = 0.0
+    ) -> list[ModelListener]:
+        """A simulated listener for each of the population's, moved by an unconstrained `shift`."""
         parameters = self.population.parameters
         return [
             ModelListener(
                 observer,
                 {p.name: float(p.constrain(v)) for p, v in zip(parameters, own, strict=True)},
             )
-            for own in self.draw(rng)
+            for own in self.draw(rng) + shift
         ]
 
 
@@ -120,28 +129,3 @@ def simulated_ids(n_people: int) -> list[str]:
     if not 1 <= n_people <= MAX_PEOPLE:
         raise InputError(f"participants must be 1 to {MAX_PEOPLE:,}, but is {n_people}.")
     return [f"sim{number:0{max(2, len(str(n_people)))}}" for number in range(1, n_people + 1)]
-
-
-def draw_cohort(
-    observer: Observer,
-    tasks: Collection[str],
-    n_people: int,
-    centres: Mapping[str, float],
-    rng: np.random.Generator,
-    spread: float = 1.0,
-) -> dict[str, ModelListener]:
-    """Listeners of a typical group with no covariates, by id."""
-    people = pd.DataFrame({"participant": simulated_ids(n_people)})
-    population = Population(parameters_of(observer, tasks), people, is_group=True)
-    listeners = Group.typical(population, centres, spread).listeners(observer, rng)
-    return dict(zip(people.participant, listeners, strict=True))
-
-
-def truth_table(cohort: Mapping[str, ModelListener]) -> pd.DataFrame:
-    """The content of truth.csv."""
-    rows = [
-        (participant, name, value)
-        for participant, listener in cohort.items()
-        for name, value in listener.values.items()
-    ]
-    return pd.DataFrame(rows, columns=["participant", "parameter", "value"])

@@ -30,6 +30,19 @@ class FittedGroup:
         """A variable's draws, with the chains joined along the first axis."""
         return np.concatenate(self.posterior[name].data)
 
+    def effects(self) -> dict[str, Floats]:
+        """Each term's draws by (chain, draw), under names such as "sigma:age"."""
+        effects = {}
+        for name, design in self.population.designs.items():
+            sizes = self.contrasts(name) @ design.to_terms.T
+            effects |= {f"{name}:{term}": sizes[..., at] for at, term in enumerate(design.terms)}
+        return effects
+
+    def contrasts(self, parameter: str) -> Floats:
+        """The coefficients of a parameter's formula, by (chain, draw, contrast)."""
+        chosen = self.population.contrasts_of(parameter)
+        return np.asarray(self.posterior["coefficient"].data[..., chosen])
+
     def groups(self, n_draws: int) -> list[Group]:
         """The group at evenly spaced draws."""
         coefficients, sds, correlations = self._group_draws()
@@ -56,6 +69,7 @@ class FittedGroup:
         return {
             "observer": self.observer.name,
             "tasks": [str(task) for task in self.tasks],
+            "cues": [each.cue for each in population.parameters if each.cue],
             "priors": prior_settings(population.parameters),
             "formulas": [design.formula.text for design in population.designs.values()],
             "shared_effects": list(population.shared_effects),
@@ -66,8 +80,9 @@ class FittedGroup:
     @classmethod
     def described(cls, description: Mapping[str, Any], posterior: xr.Dataset) -> "FittedGroup":
         observer, tasks = get_observer(description["observer"]), description["tasks"]
+        cues = dict.fromkeys(description.get("cues", ()), 1.0)  # the priors have their centres
         population = Population(
-            with_priors(parameters_of(observer, tasks), description["priors"]),
+            with_priors(parameters_of(observer, tasks, cues), description["priors"]),
             pd.DataFrame(description["listeners"]),
             [*map(parse_formula, description["formulas"])],
             description["shared_effects"],

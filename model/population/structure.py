@@ -8,6 +8,7 @@ A person has one deviation for each parameter, and one for each effect that lies
 deviations are jointly normal.
 """
 
+import copy
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -111,6 +112,16 @@ class Population:
             correlated = len(self.people) >= MIN_PEOPLE_FOR_CORRELATIONS
         self.correlated = correlated and len(self.deviations) > 1
 
+    def of(self, listeners: pd.DataFrame) -> "Population":
+        """The same unknowns for other people, who are at the mean of any covariate they lack."""
+        other = Population(self.parameters, listeners, correlated=False, is_group=True)
+        other.shared_effects, other.correlated = self.shared_effects, self.correlated
+        for name, design in self.designs.items():
+            other.designs[name] = copy.copy(design)
+            other.designs[name].contrasts = design.contrasts_at(other.listeners)
+        other.coefficients, other.deviations = other._coefficients(), other._deviations()
+        return other
+
     @property
     def free(self) -> list[Parameter]:
         """Those that are not fixed. Their centres are the first coefficients."""
@@ -126,7 +137,7 @@ class Population:
     @cached_property
     def labels(self) -> pd.Series:
         """Each listener's groups, and whatever else tells a person's rows apart, as text."""
-        columns = [c for c in self.listeners if c in (*self.group_columns, *self._within_columns)]
+        columns = [c for c in self.listeners if c in (*self.group_columns, *self.within_columns)]
         covariates = self.listeners[columns].apply(as_text)
         return pd.Series([", ".join(row) for row in covariates.to_numpy()], dtype=str)
 
@@ -136,12 +147,13 @@ class Population:
         who = self.listeners.participant
         if who.is_unique:
             return list(who)
-        within = self.listeners[self._within_columns]
+        within = self.listeners[self.within_columns]
         labels = [", ".join(row) for row in within.apply(as_text).to_numpy()]
         return [f"{name} ({label})" for name, label in zip(who, labels, strict=True)]
 
     @cached_property
-    def _within_columns(self) -> list[str]:
+    def within_columns(self) -> list[str]:
+        """The covariates that change within at least one person."""
         most_values = self.listeners.groupby("participant").nunique().max()
         return list(most_values.index[most_values > 1])
 

@@ -18,6 +18,7 @@ from ..filter import Query
 from ..observers import Observer
 from ..questions import Question
 from . import cache, spline
+from .directions import check_cues, widened, with_directions
 from .families import Family, find_families
 from .look_ahead import estimate_ahead
 from .scaling import Scaling, links_at
@@ -26,6 +27,8 @@ from .surface import CHECK_ERROR, COARSE, MANY_AXES, STRICT, Standard, Surface, 
 # The error in probability that a fit accepts from its table.
 TABLE_TOLERANCE = 0.015
 FEW_FAMILIES, FEW_TONES = 6, 500
+# About how many nodes an axis starts with, and how many a table may grow to in all.
+FIRST_NODES, MAX_NODES = 22, 150_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,7 @@ def tabulate(
         The table knows each by its index here.
     observer
         Its `table_parameters` are the table's axes, each on its own scale and over its range.
+        For tones that differ in more than pitch, see `coordinates`.
     plain
         Run the plain filter at every node and length. This takes several times as long, but the
         table's Monte Carlo noise stays the same from one release to the next.
@@ -68,22 +72,27 @@ def tabulate(
     >>> table = tabulate([one_stream(tones)], GAUSSIAN)
     >>> log_odds, gradient = table.log_odds(np.array([0]), np.log([[60, 0.05]]))
     """
-    scaling = Scaling(observer, questions[0].intervals.shape[1])
-    families = find_families(questions, scaling)
-    if plain:
-        families = [replace(family, may_interpolate=False) for family in families]
-    standard = _standard(families, observer)._replace(look_ahead=not plain)
-    surfaces = _surfaces(families, observer, scaling, standard)
+    check_cues(questions, observer)
+    n_axes = len(observer.table_parameters) + max(each.n_directions for each in questions) - 1
+    surfaces: list[Surface] = []
+    position, shift = np.empty(len(questions)), np.zeros((len(questions), n_axes))
+    for n_directions in sorted({each.n_directions for each in questions}):
+        alike = np.flatnonzero([each.n_directions == n_directions for each in questions])
+        own_observer = with_directions(observer, n_directions)
+        scaling = Scaling(own_observer, 1 + n_directions)
+        families = find_families([questions[at] for at in alike], scaling)
+        if plain:
+            families = [replace(family, may_interpolate=False) for family in families]
+        standard = _standard(families, own_observer)._replace(look_ahead=not plain)
+        built = _surfaces(families, own_observer, scaling, standard)
+        first_row = sum(len(surface.log_odds) for surface in surfaces)
+        for family, surface in zip(families, built, strict=True):
+            own = alike[[member.question for member in family.members]]
+            position[own] = first_row + family.positions([each.query for each in family.members])
+            shift[own, : family.shifts.shape[1]] = family.shifts
+            first_row += len(family.tabulated)
+            surfaces.append(widened(surface, n_axes - len(surface.origin)))
     pooled = spline.joined([spline.through(*surface[:3]) for surface in surfaces])
-
-    position = np.empty(len(questions))
-    shift = np.zeros((len(questions), len(observer.table_parameters)))  # none on the last axis, α
-    first_row = 0
-    for family in families:
-        own = [member.question for member in family.members]
-        position[own] = first_row + family.positions([member.query for member in family.members])
-        shift[own, :-1] = family.shifts
-        first_row += len(family.tabulated)
     splines = spline.between(pooled, position)
     return PredictionTable(
         splines._replace(origin=splines.origin + shift),
@@ -111,12 +120,14 @@ def misses(
     error
         The standard error of the fresh runs, in probability.
     """
-    ranges = [each.unconstrain(each.table_range) for each in observer.table_parameters]
+    widest = with_directions(observer, max(each.n_directions for each in questions))
+    ranges = [each.unconstrain(each.table_range) for each in widest.table_parameters]
     points = points.clip(*np.transpose(ranges))
 
     def fresh(at: int) -> float:
         question, rng = questions[asked[at]], np.random.default_rng([1, at])
-        links = links_at(observer, question.intervals, points[at, :-1])
+        own = with_directions(observer, question.n_directions)
+        links = links_at(own, question.intervals, points[at, : len(own.link_parameters)])
         queries = [Query(len(links), question.groups)]
         return float(estimate_ahead(links, queries, np.exp(points[at, -1:]), rng, error).p.item())
 
@@ -125,8 +136,13 @@ def misses(
 
 
 def _standard(families: Sequence[Family], observer: Observer) -> Standard:
-    if len(observer.link_parameters) > 1:
+    n_axes, n_splines = len(observer.link_parameters), sum(len(f.tabulated) for f in families)
+    if n_axes > 1 and families[0].intervals.shape[1] == 2:
         return MANY_AXES
+    if n_axes > 1:
+        # Cues that compete make sharp bends, so halve as often as memory allows.
+        n_halvings = np.log2(MAX_NODES / n_splines / FIRST_NODES ** (n_axes + 1)) // n_axes
+        return STRICT._replace(n_halvings=int(np.clip(n_halvings, 1, 4)))
     short = all(len(family.intervals) <= FEW_TONES for family in families)
     return STRICT if short and len(families) <= FEW_FAMILIES else COARSE
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from ...errors import InputError
+from ..cues import Cues, cue_parameter
 from ..observers import Observer
 from ..parameters import Parameter
 from .adjust import Adjust
@@ -25,10 +26,14 @@ def get_rule(task: str) -> ResponseRule:
     return RULES[task]
 
 
-def parameters_of(observer: Observer, tasks: Collection[str]) -> tuple[Parameter, ...]:
-    """All that the observer's answers to `tasks` depend on, with those of its table first."""
+def parameters_of(
+    observer: Observer, tasks: Collection[str], cues: Cues | None = None
+) -> tuple[Parameter, ...]:
+    """All that the observer's answers to `tasks` depend on: its table's, the tasks', the cues'."""
     rules = [*map(get_rule, tasks)]
     added = [each for rule in RULES.values() if rule in rules for each in rule.parameters(observer)]
+    sigma = observer.link_parameters[0]
+    added += [cue_parameter(cue, units, sigma) for cue, units in (cues or {}).items()]
     by_name: dict[str, Parameter] = {}
     for parameter in (*observer.table_parameters, *added):
         by_name.setdefault(parameter.name, parameter)

@@ -12,6 +12,7 @@ from unbraid.analysis.recover.cohorts import simulated_data
 from unbraid.data.study import parse_study
 from unbraid.model.listener import ModelListener
 from unbraid.model.observers import FADING
+from unbraid.model.population.plans import Cohort
 
 
 def test_leave_one_out_matches_the_beta_binomial():
@@ -50,7 +51,7 @@ def test_the_fading_table_and_rule_match_its_simulated_listener():
     )
     values = {"sigma": 40, "memory_s": 0.4, "alpha": 0.01, "lapse": 0.1, "hold_s": 0.5}
     listener = ModelListener(FADING, values, tolerance=0.001)
-    data = simulated_data(study, {"a": listener}, np.random.default_rng(0))
+    data = simulated_data(study, Cohort.of({"a": listener}), np.random.default_rng(0))
     likelihood = likelihood_for(data, FADING)
     point = unconstrained(likelihood, values)
     expected = [listener.p_answer(condition.trial()) for condition in study.conditions]

@@ -11,9 +11,10 @@ from pathlib import Path
 import pytest
 
 from unbraid.analysis.jobs import run_jobs
-from unbraid.analysis.recover import CohortJob, fit_cohorts
+from unbraid.analysis.recover.jobs import CohortJob, fit_cohorts
 from unbraid.data.study import parse_study
 from unbraid.model.observers import GAUSSIAN
+from unbraid.model.population.plans import Plan
 
 DASK = Path(sys.executable).with_name("dask")
 
@@ -42,7 +43,7 @@ def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, tmp_path
     monkeypatch.setenv("UNBRAID_THREADS", "2")
     address, workers = cluster
     study = parse_study('name="x"\nparadigm="bregman-1978"\nrepeats=20\n[stimulus]\nn_cycles=[2,5]')
-    jobs = [CohortJob(study, GAUSSIAN, 3, {}, 500, (0, n)) for n in range(2)]
+    jobs = [CohortJob(study, Plan(GAUSSIAN), 3, "typical", 500, (0, n)) for n in range(2)]
     assert fit_cohorts(jobs, "a", address).equals(fit_cohorts(jobs, "a"))
 
     pids, struck = [worker.pid for worker in workers], tmp_path / "struck"

@@ -17,11 +17,16 @@ def test_help_loads_nothing_heavy():
     assert "typer" in loaded and not {"numpy", "pandas", "pymc", "psychopy"} & set(loaded)
 
 
-def test_predict_sorts_tones_and_uses_a_named_cue(unbraid, tmp_path):
+def test_predict_sorts_tones_and_uses_every_cue(unbraid, tmp_path):
     table = tmp_path / "tones.csv"
     rows = [f"{tone / 10},0.05,500,{60 * (-1) ** tone}" for tone in (3, 0, 5, 2, 1, 4)]
     table.write_text("\n".join(["onset_s,duration_s,frequency_hz,azimuth_deg", *rows]))
-    for cue, streams in ([], [1] * 6), (["--cue", "azimuth_deg=100"], [1, 2] * 3):
+    apart, together = [1, 2] * 3, [1] * 6
+    for cue, streams in (
+        ([], apart),
+        (["--cue", "azimuth_deg=5000"], together),
+        (["--ignore-cue", "azimuth_deg"], together),
+    ):
         unbraid("predict", table, "--sigma", 50, "--alpha", 0.01, "-o", tmp_path / "out", *cue)
         result = json.loads((tmp_path / "out/posterior.json").read_text())
         assert (result["streams"], result["method"]) == (streams, "exact")

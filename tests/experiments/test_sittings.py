@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sittings import assert_valid_bids, edited, events
 
+import unbraid as ub
 from unbraid.analysis.behaviour.summary import analyse
 from unbraid.data.bids import checked_label
 from unbraid.data.bids.dataset import Dataset
@@ -30,8 +31,6 @@ from unbraid.experiments.simulated_participant import SimulatedParticipant
 from unbraid.experiments.tasks import presentation_of
 from unbraid.experiments.tasks.choice import Context
 from unbraid.experiments.tasks.stream_report import StreamReport
-from unbraid.model.observers import GAUSSIAN
-from unbraid.model.population.cohorts import draw_cohort
 from unbraid.stimuli.paradigms import PARADIGMS, Galloping
 from unbraid.stimuli.tasks import TASKS, Task
 
@@ -255,7 +254,7 @@ def test_accepting_just_before_a_faster_package_means_the_one_heard(tmp_path):
 @pytest.mark.parametrize("name", builtin_names())
 def test_typical_model_listeners_pass_the_practice(name):
     study = load_study(name)
-    [listener] = draw_cohort(GAUSSIAN, {study.task}, 1, {}, np.random.default_rng(0), 0).values()
+    [listener] = ub.simulate(study, participants=1, spread=0).cohort.listeners
     n_right = n_trials = 0
     for participant in "abcdef":
         schedule = Schedule(replace(study, adaptive=None), Sitting(participant))

@@ -10,6 +10,7 @@ from unbraid.data.study import parse_study
 from unbraid.data.study.builtin import builtin_text
 from unbraid.model.listener import ModelListener
 from unbraid.model.observers import GAUSSIAN
+from unbraid.model.population.plans import Cohort
 
 SHORT = builtin_text("build-up").replace("n_cycles = 30", "n_cycles = 10")
 
@@ -17,7 +18,7 @@ SHORT = builtin_text("build-up").replace("n_cycles = 30", "n_cycles = 10")
 def test_the_likelihood_matches_listeners_simulated_in_continuous_time():
     values = {"sigma": 45, "alpha": 0.05, "lapse": 0.05, "hold_s": 0.8, "lag_s": 0.9}
     study = parse_study(SHORT.replace("repeats = 10", "repeats = 2500"))
-    cohort = {"a": ModelListener(GAUSSIAN, values, tolerance=0.002)}
+    cohort = Cohort.of({"a": ModelListener(GAUSSIAN, values, tolerance=0.002)})
     likelihood = likelihood_for(simulated_data(study, cohort, np.random.default_rng(0)), GAUSSIAN)
     point = unconstrained(likelihood, values)
 
