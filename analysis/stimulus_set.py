@@ -33,9 +33,11 @@ class StimulusSet:
     tones: list[ToneSequence]
 
     def sound(self, index: int) -> Sound:
-        """The samples of one sequence, counting from 0."""
+        """The samples of one sequence, counting from 0. The loudest condition has `level_dbfs`."""
         with located(f"{self.study.name}, {self._label(index) or f'stimulus {index + 1}'}"):
-            return synthesise(self.tones[index], self.study.sound)
+            sound, below_db = self.study.sound, self._levels_db[index] - max(self._levels_db)
+            own = sound.model_copy(update={"level_dbfs": sound.level_dbfs + below_db})
+            return synthesise(self.tones[index], own)
 
     def plot_tones(self, index: int = 0, ax: Axes | None = None) -> Axes:
         """One sequence's tones over time."""
@@ -49,7 +51,7 @@ class StimulusSet:
         size_gb = sum(each.end_s for each in self.tones) * study.sound.sample_rate_hz * 6 / 1e9
         if size_gb > MAX_SET_GB:
             raise InputError(f"the set would take {size_gb:.0f} GB; the limit is {MAX_SET_GB} GB.")
-        settings = {"study": study.name, **dict(study.sound)}
+        settings = {"study": study.name, **study.sound.model_dump(mode="json")}
         with result_folder(folder, Provenance("stimuli", settings, None, study.sha256)) as scratch:
             for at, tones in enumerate(track(self.tones, "Rendering")):
                 stem = f"stimulus-{at + 1:03}"
@@ -66,7 +68,14 @@ class StimulusSet:
                 name = "sheet.png" if page == 1 else f"sheet-{page}.png"
                 save(sheet_figure(dict(pictures[start : start + PER_SHEET])), scratch / name)
             (scratch / "study.toml").write_bytes(study.text.encode())
+            study.store_files(scratch, sync=False)
         return manifest
+
+    @cached_property
+    def _levels_db(self) -> list[float]:
+        return [
+            each.played("played_db_spl", self.study.sitting.level_db_spl) for each in self.tones
+        ]
 
     @cached_property
     def _varying(self) -> pd.DataFrame:
@@ -91,6 +100,7 @@ def render(study: Study | Path | str) -> StimulusSet:
     48000
     """
     study = load_study(study)
+    study.check_audible()
     entries = [
         (describe(condition) | ({"variant": name} if name else {}), tones)
         for condition in study.conditions

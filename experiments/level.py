@@ -56,7 +56,11 @@ class OutputLevel:
         level_db_spl: float,
         between_s: float = 0.0,
     ) -> TrialSound:
-        """The sequences in turn, with the loudest tone of each at `level_db_spl` in both ears."""
+        """The sequences in turn, with the loudest tone of each at `level_db_spl` in both ears.
+
+        A condition with a level of its own is played at that.
+        """
+        level_db_spl = sequences[0].played("played_db_spl", level_db_spl)
         nominal = settings.model_copy(update={"level_dbfs": NOMINAL_DBFS})
         gap = np.zeros((round(between_s * settings.sample_rate_hz), 2), np.float32)
         parts = [part for tones in sequences for part in (gap, synthesise(tones, nominal).samples)]

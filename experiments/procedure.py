@@ -40,7 +40,7 @@ class FixedOrder:
             return None
         index, different = self._order[len(finished)]
         condition = self._study.conditions[index]
-        if condition.task.compares:
+        if condition.task.compares or condition.is_varied:
             rng = np.random.default_rng([self._seed, len(finished) + 1])
             return condition, condition.trial(different, rng)
         if index not in self._fixed_trials:

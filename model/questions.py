@@ -124,6 +124,7 @@ def _through_last_cycle(tones: ToneSequence) -> tuple[ToneSequence, Ints]:
         cycle = np.flatnonzero(heard.cycle == heard.cycle.max())
     else:
         cycle = _inferred_last_cycle(heard)
+    heard = heard.nominal()
     if cycle[-1] - cycle[0] >= MAX_CYCLE_TONES:
         raise InputError(f"the last cycle spans more than the limit of {MAX_CYCLE_TONES} tones.")
     heard = heard.nominal()  # a fade is not a level cue, and jitter needs no table of its own

@@ -10,9 +10,12 @@ from .instructions import STANDARD_THEN_MIXTURE
 from .patterns import SILENT, FadeCycles, Pattern, Segments
 from .quantities import Cycles, Finite, GapSeconds, Hertz, Semitones, SilenceSeconds, ToneSeconds
 from .tasks import ADJUST, HELD_KEYS, ORDER, STREAM_REPORT, Task
+from .tokens import SoundFile
 from .tones import ToneSequence
 from .trials import Trial
 from .voicing import Voicing
+
+_TIMING = "soa_s", "tone_s", "gap_s"
 
 
 class Paradigm(Voicing):
@@ -37,9 +40,14 @@ class Paradigm(Voicing):
         """The condition's distinct sequences, by name, without any random element."""
         return {"": self.tones()}
 
+    def extremes(self) -> list[ToneSequence]:
+        """`examples` at their loudest, and at their highest and lowest: what a rig must allow."""
+        pitch_shares = (-1, 1) if self.rove_st else (0,)
+        return [self.roved(each, s, 1) for each in self.examples().values() for s in pitch_shares]
+
     def trial(self, different: bool = False, rng: np.random.Generator | None = None) -> Trial:
         """One trial. Without `rng`, every random element takes its first value."""
-        return Trial(self.task, (self.tones(),))
+        return Trial(self.task, self.varied([self.tones()], rng))
 
     @abstractmethod
     def easy(self, second: bool) -> "Paradigm":
@@ -54,8 +62,14 @@ class Paradigm(Voicing):
         fields = type(self).model_fields
         own = {k: v for k, v in self if k not in Voicing.model_fields}
         own = {key: value for key, value in own.items() if fields[key].default is not None}
-        voicing = self.voicing() if keeps_cues else self.common_voicing()
+        voicing = self.voicing() if keeps_cues else self._alike()
+        voicing.pop("jitter_s", None)
+        if any(isinstance(each, SoundFile) for each in (self.token, *self.tokens.values())):
+            values = {k: v for k, v in values.items() if k not in _TIMING}  # the files must fit
         return self.checked(own | voicing | values)
+
+    def _alike(self) -> dict[str, Any]:
+        return self._common_voicing(next(s for s in self.as_pattern().slots if s != SILENT))
 
 
 class CustomPattern(Pattern, Paradigm):
@@ -66,7 +80,7 @@ class CustomPattern(Pattern, Paradigm):
 
     def easy(self, second: bool) -> Paradigm:
         shared = self.model_dump(include={"soa_s", "tone_s", "base_hz"})
-        plain = {"df_st": 0, "n_cycles": 1, **shared, **self.common_voicing()}
+        plain = {"df_st": 0, "n_cycles": 1, **shared, **self._alike()}
         return Galloping.checked(plain).easy(second)
 
 
@@ -174,7 +188,7 @@ class _OrderTask(_Gapped):
             pattern.tones(first_slot, extra_slots)
             for pattern, (first_slot, extra_slots) in zip(patterns, edges, strict=True)
         )
-        return Trial(self.task, sequences, different, self._order_groups())
+        return Trial(self.task, self.varied(sequences, rng), different, self._order_groups())
 
 
 class _SixTones(_Gapped):

@@ -1,6 +1,7 @@
 """A repeating pattern of tones, to which every paradigm reduces."""
 
-from typing import Annotated, NamedTuple, Self
+from dataclasses import replace
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from .voicing import Voicing
 SILENT = "_"
 MAX_CYCLE_TONES = 24
 FADE_DEPTH_DB = 70.0
+# A file that fills its slot may be a sample or so longer than it.
+SLOT_SLACK_S = 1e-4
 
 FadeCycles = Annotated[int, Field(ge=0)]
 CyclesOrNone = Annotated[int, Field(ge=0, le=5000)]
@@ -92,7 +95,8 @@ class Pattern(Segments, _Cycle):
     @property
     def _start_s(self) -> float:
         """When the first of `n_cycles` begins."""
-        return (self.context_cycles or 0) * self.cycle_s + (self.context_gap_s or 0)
+        context_s = (self.context_cycles or 0) * self.cycle_s + (self.context_gap_s or 0)
+        return self._lead_s + context_s
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -151,17 +155,44 @@ class Pattern(Segments, _Cycle):
             both = zip(self._context(self.context_cycles), later, strict=True)
             played = _Tones(*map(np.concatenate, both))
         names = played.label.tolist()
-        columns = self._cues(names)
+        columns: dict[str, Any] = self._cues(names)
         columns["level_db"] = columns.get("level_db", 0.0) - FADE_DEPTH_DB * played.fade
-        return ToneSequence.of(
-            onset_s=np.round(played.onset_s, 9),
-            duration_s=[self.durations_s.get(name, self.tone_s) for name in names],
-            frequency_hz=[self.base_hz * 2 ** (each / 12) for each in played.pitch_st.tolist()],
-            label=names,
-            cycle=played.cycle,
-            **columns,
-            **({"segment": played.segment} if played.segment.max() > 1 else {}),
-        )
+        tokens = {name: self.token_of(name) for name in set(names)}
+        frequencies_hz = [
+            tokens[name].base_hz(self.base_hz) * 2 ** (pitch_st / 12)
+            for name, pitch_st in zip(names, played.pitch_st.tolist(), strict=True)
+        ]
+        durations_s = [self.durations_s.get(name, self.tone_s) for name in names]
+        columns |= self._sounds(names, frequencies_hz, durations_s)
+        playing = {
+            "segment": played.segment if played.segment.max() > 1 else None,
+            "played_db_spl": self.level_db_spl,
+            "background_db": self.background_db,
+        }
+        columns |= {name: values for name, values in playing.items() if values is not None}
+        tones = ToneSequence.of(played.onset_s.round(9), label=names, cycle=played.cycle, **columns)
+        self._check_slots(tones)
+        return replace(tones, tokens={token.name: token for token in tokens.values()})
+
+    def _check_slots(self, tones: ToneSequence) -> None:
+        """Refuse a file that outlasts its slot, and jitter that would make tones overlap."""
+        for name in np.unique(tones.label).tolist():
+            token, lowest_hz = self.token_of(name), tones.frequency_hz[tones.label == name].min()
+            own_s = token.length_s(lowest_hz * 2 ** (-(self.rove_st or 0) / 12))
+            if own_s and name in self.durations_s:
+                raise InputError(f"durations_s sets {name}, but a file has its own length.")
+            if own_s and own_s > self.soa_s + SLOT_SLACK_S:
+                lowered = "" if own_s == token.length_s(token.base_hz(0)) else " at its lowest"
+                raise InputError(
+                    f"token '{token.name}' lasts {own_s:.4g} s{lowered}, which is too long for a "
+                    f"slot of {self.soa_s:g} s. Shorten the sound, or slow the sequence."
+                )
+            gap_s = max(self.soa_s - (own_s or self.durations_s.get(name, self.tone_s)), 0)
+            if 2 * (self.jitter_s or 0) > gap_s + 1e-9:
+                raise InputError(
+                    f"a jitter of ±{self.jitter_s:g} s could make tones overlap. It can be at most "
+                    f"half of the gap between them: {gap_s / 2:.4g} s."
+                )
 
     def _cycles(self, first_slot: int, extra_slots: int) -> _Tones:
         period = len(self.slots)
@@ -194,7 +225,5 @@ class Pattern(Segments, _Cycle):
         pitches_st = self.pitches_st | self.context_pitches_st
         shift_st = 12 * np.log2((self.context_base_hz or self.base_hz) / self.base_hz)
         pitch_st = shift_st + np.array([pitches_st[name] for name in label])
-        cycle = slot // len(self.slots) + 1
-        return _Tones(
-            slot * self.soa_s, label, pitch_st, np.zeros(len(slot)), cycle, np.ones_like(slot)
-        )
+        onset_s, cycle = self._lead_s + slot * self.soa_s, slot // len(self.slots) + 1
+        return _Tones(onset_s, label, pitch_st, np.zeros(len(slot)), cycle, np.ones_like(slot))

@@ -6,15 +6,18 @@ differences between tones matter. Azimuth is degrees, positive to the listener's
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..errors import InputError, suggestion
+
+if TYPE_CHECKING:
+    from .tokens import Token
 
 type Floats = NDArray[np.float64]
 type Ints = NDArray[np.int64]
@@ -37,6 +40,10 @@ PLAYING: dict[str, type] = {
     "background_db": np.float64,  # the level of a background noise, against the loudest tone
     "noise_seed": np.int64,
 }
+# The cues that any token can be played with.
+PLAYED_CUES = "level_db", "azimuth_deg", "itd_us", "ild_db", "ear"
+# A background noise starts this long before the first slot, and outlasts the tones by as much.
+BACKGROUND_MARGIN_S = 0.25
 NOT_CUES = {"onset_s", "duration_s", "frequency_hz", "pitch_st", "label", "cycle", *PLAYING}
 
 
@@ -46,7 +53,8 @@ class ToneSequence:
 
     `label` names a tone's role in its pattern. `cycle` numbers the complete cycles that play at
     full level, from 1, and is 0 for other tones. `other_cues` holds any further dimensions,
-    and `playing` those of the `PLAYING` columns that apply.
+    and `playing` those of the `PLAYING` columns that apply. `tokens` defines the sounds that the
+    column `token` names; a tone table keeps only their names.
     """
 
     onset_s: Floats
@@ -58,6 +66,7 @@ class ToneSequence:
     cycle: Ints
     other_cues: Mapping[str, Floats] = field(default_factory=dict)
     playing: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    tokens: Mapping[str, "Token"] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -108,7 +117,8 @@ class ToneSequence:
         return len(self.onset_s)
 
     def __getitem__(self, chosen: slice | NDArray[Any]) -> "ToneSequence":
-        return ToneSequence.of(**{name: values[chosen] for name, values in self._columns().items()})
+        columns = {name: values[chosen] for name, values in self._columns().items()}
+        return replace(ToneSequence.of(**columns), tokens=self.tokens)
 
     @cached_property
     def pitch_st(self) -> Floats:
@@ -120,7 +130,11 @@ class ToneSequence:
 
     def with_columns(self, **columns: ArrayLike) -> "ToneSequence":
         """The same tones, with these columns added or replaced."""
-        return ToneSequence.of(**self._columns() | columns)
+        return replace(ToneSequence.of(**self._columns() | columns), tokens=self.tokens)
+
+    def played(self, column: str, default: float) -> float:
+        """The value of a `PLAYING` column that is the same for all tones, such as `rove_db`."""
+        return float(self.playing[column][0]) if column in self.playing else default
 
     @property
     def segment(self) -> Ints:

@@ -5,17 +5,35 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError, model_validator
+from pydantic import (
+    Field,
+    InstanceOf,
+    PlainSerializer,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
-from ..errors import InputError
-from .quantities import Decibels, Degrees, Finite, Microseconds, Semitones, Settings, explain
-from .tones import NOT_CUES, Floats
+from ..errors import InputError, suggestion
+from .quantities import (
+    Decibels,
+    Degrees,
+    Finite,
+    GapSeconds,
+    Microseconds,
+    Semitones,
+    Settings,
+    explain,
+)
+from .tokens import SINE, Token
+from .tones import BACKGROUND_MARGIN_S, NOT_CUES, PLAYED_CUES, Floats, ToneSequence
 
 DELTA = "delta_"
 EARS = {"left": -1.0, "both": 0.0, "right": 1.0}
 
 Ear = Literal["left", "both", "right"]
 LevelDifference = Annotated[Finite, Field(ge=-60, le=60)]
+NamedToken = Annotated[InstanceOf[Token], PlainSerializer(lambda token: token.name)]
 
 # Each cue's key for single tones. But for level, the cue's own name is the key for all tones.
 BY_TONE = {
@@ -30,7 +48,7 @@ CUE_QUANTITIES: dict[str, Any] = {
     "azimuth_deg": Degrees,
     "itd_us": Microseconds,
     "ild_db": LevelDifference,
-    "centroid_st": Semitones,
+    "centroid_st": Annotated[Finite, Field(ge=-144, le=144)],
 }
 
 
@@ -44,24 +62,39 @@ class Voicing(Settings):
 
     Attributes
     ----------
-    azimuth_deg, itd_us, ild_db, ear
+    token, azimuth_deg, itd_us, ild_db, ear
         For all tones. Positive values are to the right.
-    levels_db, azimuths_deg, itds_us, ilds_db, ears
+    tokens, levels_db, azimuths_deg, itds_us, ilds_db, ears
         For single tones, by name.
     deltas
         B less A, by cue. Give each as a key of its own: ``delta_itd_us=500``.
+    level_db_spl
+        In place of the sitting's.
+    background_db
+        The level of a noise that runs through each sequence, against its loudest tone.
+    rove_st, rove_db
+        Each trial is transposed, and made louder or softer, by up to this much either way.
+    jitter_s
+        Each onset is moved by up to this much either way.
     """
 
+    token: NamedToken | None = None
     azimuth_deg: Degrees | None = None
     itd_us: Microseconds | None = None
     ild_db: LevelDifference | None = None
     ear: Ear | None = None
+    tokens: dict[str, NamedToken] = Field(default_factory=dict)
     levels_db: dict[str, Decibels] = Field(default_factory=dict)
     azimuths_deg: dict[str, Degrees] = Field(default_factory=dict)
     itds_us: dict[str, Microseconds] = Field(default_factory=dict)
     ilds_db: dict[str, LevelDifference] = Field(default_factory=dict)
     ears: dict[str, Ear] = Field(default_factory=dict)
     deltas: dict[str, Finite] = Field(default_factory=dict)
+    level_db_spl: Annotated[Finite, Field(ge=0, le=100)] | None = None
+    background_db: Annotated[Finite, Field(ge=-100, le=30)] | None = None
+    rove_st: Annotated[Semitones, Field(ge=0, le=24)] | None = None
+    rove_db: Annotated[Finite, Field(ge=0, le=20)] | None = None
+    jitter_s: GapSeconds | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -83,10 +116,68 @@ class Voicing(Settings):
         values |= {DELTA + cue: value for cue, value in self.deltas.items()}
         return {key: value for key, value in values.items() if _is_given(value)}
 
-    def common_voicing(self) -> dict[str, Any]:
-        """`voicing`, without the keys that set tones apart."""
+    def token_of(self, name: str) -> Token:
+        """The sound of the tone with this name."""
+        return self.tokens.get(name) or self.token or SINE
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether its trials differ at random."""
+        tokens = self.token or SINE, *self.tokens.values()
+        has_noise = self.background_db is not None or any(each.is_random for each in tokens)
+        return has_noise or bool(self.rove_st or self.rove_db or self.jitter_s)
+
+    def varied(
+        self, sequences: Sequence[ToneSequence], rng: np.random.Generator | None
+    ) -> tuple[ToneSequence, ...]:
+        """One trial's sequences with a rove for them all, and jitter and noise for each."""
+        if rng is None or not self.is_varied:
+            return tuple(sequences)
+        shares, varied = rng.uniform(-1, 1, 2), []
+        for tones in (self.roved(each, *shares) for each in sequences):
+            columns: dict[str, Any] = {"noise_seed": rng.integers(2**31)}
+            if self.jitter_s:
+                jitter_s = (self.jitter_s * rng.uniform(-1, 1, len(tones))).round(6)
+                onset_s = (tones.onset_s + jitter_s).round(9).clip(min=0)
+                columns |= {"jitter_s": jitter_s, "onset_s": onset_s}
+            varied.append(tones.with_columns(**columns))
+        return tuple(varied)
+
+    def roved(self, tones: ToneSequence, pitch_share: float, level_share: float) -> ToneSequence:
+        """The tones moved by these shares, from −1 to 1, of `rove_st` and `rove_db`."""
+        columns: dict[str, Any] = {}
+        if self.rove_db:
+            columns["rove_db"] = round(level_share * self.rove_db, 2)
+        if self.rove_st:
+            frequency_hz = tones.frequency_hz * 2 ** (round(pitch_share * self.rove_st, 3) / 12)
+            columns |= self._sounds(tones.label.tolist(), frequency_hz.tolist(), tones.duration_s)
+        return tones.with_columns(**columns) if columns else tones
+
+    def check_audible(self) -> None:
+        """Refuse a difference between the tones that can be modelled, but not played."""
+        for cue, delta in self.deltas.items():
+            if cue == "centroid_st" and delta and not self.token_of("B").can_shift_band:
+                raise InputError(
+                    "delta_centroid_st moves the band of a harmonic token, and B has none. "
+                    'Give it a token with kind = "harmonic" and band_hz.'
+                )
+            if cue not in (known := [*PLAYED_CUES, "centroid_st"]):
+                hint = suggestion(DELTA + cue, [DELTA + each for each in known])
+                raise InputError(
+                    f"{DELTA}{cue} cannot be played, only simulated and fitted. {hint} "
+                    "For sounds that differ in a cue of your own, give each token its `cues`."
+                )
+
+    def _common_voicing(self, first_tone: str) -> dict[str, Any]:
+        """`voicing` without what sets tones apart: all of them sound like `first_tone`."""
         values = self.voicing().items()
-        return {k: v for k, v in values if not (is_delta(k) or isinstance(v, dict))}
+        common = {k: v for k, v in values if not (is_delta(k) or isinstance(v, dict))}
+        return common | ({"token": self.token_of(first_tone)} if self.tokens else {})
+
+    @property
+    def _lead_s(self) -> float:
+        """The time before the first tone: for a noise to start, and for jitter to move it early."""
+        return (self.jitter_s or 0) + BACKGROUND_MARGIN_S * (self.background_db is not None)
 
     def _check_names(self, names: Sequence[str]) -> None:
         """Refuse keys for tones that the pattern does not have, or that contradict each other."""
@@ -95,6 +186,13 @@ class Voicing(Settings):
                 raise ValueError(
                     f"{key} names '{min(strangers)}', but the tones are {', '.join(names)}"
                 )
+        tokens = {token.name: token for token in map(self.token_of, names)}
+        own_cues = {cue for token in tokens.values() for cue in token.cues}
+        for token in map(self.token_of, names):
+            if token is not tokens[token.name] and token != tokens[token.name]:
+                raise ValueError(f"two different tokens have the name '{token.name}'")
+            if lacking := own_cues - token.cues.keys():
+                raise ValueError(f"token '{token.name}' needs a value for the cue {min(lacking)}")
         for cue in self.deltas:
             if not {"A", "B"} <= set(names):
                 raise ValueError(
@@ -103,11 +201,16 @@ class Voicing(Settings):
                 )
             if cue in BY_TONE and "B" in getattr(self, BY_TONE[cue]):
                 raise ValueError(f"{DELTA}{cue} and {BY_TONE[cue]} both set B. Keep one")
+            if cue == "centroid_st" and self.token_of("A") != self.token_of("B"):
+                raise ValueError(f"{DELTA}{cue} needs the same token for A and B")
 
     def _cues(self, labels: Sequence[str]) -> dict[str, Floats]:
-        """Each tone's value of every cue that is set, other than pitch."""
-        names = list(dict.fromkeys([*labels, "A"]))
-        cues: dict[str, dict[str, float]] = {}
+        """Each tone's value of every cue that is set, but for those that `_sounds` gives."""
+        names = list(dict.fromkeys([*labels, *["A"] * bool(self.deltas)]))
+        tokens = {name: self.token_of(name) for name in names}
+        cues = {cue: {n: t.cues[cue] for n, t in tokens.items()} for cue in tokens[names[0]].cues}
+        if len({token.am_hz for token in tokens.values()}) > 1:
+            cues["am_hz"] = {name: token.am_hz or 0.0 for name, token in tokens.items()}
         for cue, key in BY_TONE.items():
             common, own = getattr(self, cue, None), getattr(self, key)
             if own or common is not None:
@@ -118,6 +221,29 @@ class Voicing(Settings):
             by_name["B"] = by_name["A"] + delta
             _checked_number(f"B's {cue}", by_name["B"], CUE_QUANTITIES.get(cue, Finite))
         return {cue: np.array([own[name] for name in labels]) for cue, own in cues.items()}
+
+    def _sounds(
+        self, labels: Sequence[str], frequencies_hz: Sequence[float], durations_s: Any
+    ) -> dict[str, Any]:
+        """The columns that follow from each tone's token and pitch."""
+        columns: dict[str, Any] = {"frequency_hz": frequencies_hz, "duration_s": durations_s}
+        if not (self.token or self.tokens):
+            return columns
+        tones = list(zip(labels, frequencies_hz, strict=True))
+        columns["token"] = [self.token_of(name).name for name in labels]
+        columns["duration_s"] = [
+            self.token_of(name).length_s(frequency_hz) or duration_s
+            for (name, frequency_hz), duration_s in zip(tones, durations_s, strict=True)
+        ]
+        # With one token, the centroid says nothing that pitch does not.
+        if len(set(columns["token"])) > 1 or "centroid_st" in self.deltas:
+            shift_st = {"B": self.deltas.get("centroid_st", 0.0)}
+            centroid_st = {
+                (name, hz): self.token_of(name).spectral_centroid_st(hz) + shift_st.get(name, 0)
+                for name, hz in set(tones)
+            }
+            columns["centroid_st"] = [round(centroid_st[each], 9) for each in tones]
+        return columns
 
 
 def _is_given(value: Any) -> bool:

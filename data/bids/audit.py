@@ -8,11 +8,22 @@ from pathlib import Path
 
 from ...errors import InputError
 from ..io.results import scratch_folders
+from ..study.files import STORED, lost_files
 from .change import PLAN, STAGE
 from .dataset import read_mark
 from .editions import apart_by_edition
 from .events import completed, was_deleted
-from .names import JOURNALS, PARTICIPANTS, TONES, entity, folder_ids, journal_stems, names_in, some
+from .names import (
+    JOURNALS,
+    PARTICIPANTS,
+    STUDIES,
+    TONES,
+    entity,
+    folder_ids,
+    journal_stems,
+    names_in,
+    some,
+)
 from .participants import id_in, read_lines
 from .recorded import RecordedRun, RecordedSitting
 from .rows import difference, from_text, text_sha256
@@ -42,6 +53,7 @@ class Kind(StrEnum):
     SIDECAR = "sidecar"
     JOURNAL = "journal"
     TONES = "tones"
+    STUDY_FILE = "study file"
     PARTICIPANTS = "participants"
     EDITIONS = "editions"
     LEFTOVER = "leftover"
@@ -164,6 +176,8 @@ class _Auditor:
         self._one_kind()
         self._participants()
         self._tones()
+        if self.thorough:
+            self._study_files()
         runs, editions = apart_by_edition(self.runs, self.study_texts)
         for run, message in editions:
             self._add(Kind.EDITIONS, run.events, message)
@@ -346,6 +360,14 @@ class _Auditor:
                 self._add(Kind.TONES, path, cause)
         if missing := {Path(name).name for name in self.tones} - set(stored):
             self._add(Kind.TONES, self.root / TONES, f"lacks {some(missing)}, which a fit needs.")
+
+    def _study_files(self) -> None:
+        """The sounds and heads that the studies play, which are named by their hashes."""
+        folder = self.root / STUDIES
+        for copy in (folder / name for name in names_in(folder) if name.endswith(".toml")):
+            for name in lost_files(copy):
+                cause = "is missing or changed, so what was played cannot be made again."
+                self._add(Kind.STUDY_FILE, folder / STORED / name, cause)
 
     def _add(self, kind: Kind, path: Path, message: str) -> None:
         self.problems.append(Problem(kind, path.relative_to(self.root).as_posix(), message))

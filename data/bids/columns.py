@@ -35,7 +35,7 @@ COLUMN_MEANINGS = {
     "sound_sha256": "Hash of the float32 stereo samples sent to the sound card (the last package).",
     "source_line": "The line of the imported file.",
 }
-UNITS = {"s": "s", "hz": "Hz", "st": "semitones", "db": "dB", "deg": "degrees"}
+UNITS = {"s": "s", "hz": "Hz", "st": "semitones", "db": "dB", "deg": "degrees", "us": "µs"}
 
 _BIDS_SECONDS = "onset", "duration", "response_time"
 

@@ -12,11 +12,12 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from ...errors import InputError
+from ...errors import InputError, located
 from ..ids import id_key, refuse_lookalikes
 from ..io.durable import clear_drafts, write_whole
 from ..io.results import check_is_folder, clear_scratch, json_bytes
-from ..study import Study, read_study
+from ..io.text import decode
+from ..study import Study, parse_study
 from .change import STAGE, Change, changing, settle
 from .events import catch_up, sittings_behind
 from .names import (
@@ -90,7 +91,14 @@ class Dataset:
         copy = study_copy(self.root, study.name)
         if not copy.exists() or copy.read_bytes() == study.text.encode():
             return
-        check_same_name(study.name, (begun := read_study(copy)).name)
+        with located(copy):
+            begun = parse_study(decode(copy.read_bytes()))
+        check_same_name(study.name, begun.name)
+        if changed := study.changed_files(begun.text):
+            raise InputError(
+                f"{changed[0]} has changed since this dataset began. Go on with the copy of the "
+                f"study in {copy}, which plays the first version, or give the study another name."
+            )
         if begun.sha256 != study.sha256:
             raise InputError(
                 f"the study '{study.name}' has changed since this dataset began. Go on with the "

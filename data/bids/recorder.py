@@ -17,7 +17,7 @@ from .columns import RIG_COLUMNS, event_columns
 from .dataset import Dataset, check_same_name
 from .events import catch_up, mark_behind, update_events, update_sidecar, was_deleted
 from .journal import Entry, Journal
-from .names import checked_label, events_path, journal_path, sitting_stem
+from .names import STUDIES, checked_label, events_path, journal_path, sitting_stem
 from .participants import list_everyone
 from .recorded import RecordedRun, RecordedSitting
 from .records import TrialRecord, row_of
@@ -134,6 +134,7 @@ class Recorder:
             if RecordedSitting.read(dataset.root, self._stem, dataset.simulated).starts != starts:
                 raise InputError("another command has just changed this sitting. Start it again.")
             dataset.admit(sitting.participant, study.name)
+            study.store_files(dataset.root / STUDIES, dataset.sync)
             place = 0 if sitting.pilot else dataset.enrol(sitting.participant, study)
             swapped = study.sitting.counterbalance_keys and place % 2 == 1
             if starts:

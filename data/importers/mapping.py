@@ -18,6 +18,7 @@ from ..io.missing import is_missing
 from ..io.tables import Table
 from ..stimulus_keys import keys_by_tone
 from ..study import Study, describe
+from ..study.tokens import with_tokens
 from ..tasks import FORMATS, format_of
 from .options import ImportOptions, plain
 from .outcomes import Note, importer_of
@@ -210,6 +211,8 @@ class ColumnMapping:
 
     def _build(self, values: dict[str, Any]) -> tuple[dict[str, Any], float]:
         different = bool(values.pop("different", False))
+        if isinstance(values.get("token"), str):
+            values |= with_tokens({"token": values["token"]}, self.study.tokens)
         condition = self._first.checked(values)
         trial = condition.trial(different)
         self.tones |= {tones_name(tones): tones for tones in trial.sequences}

@@ -8,7 +8,7 @@ import numpy as np
 import soundfile
 
 from ...errors import InputError, located
-from ...stimuli.scenes.limits import check_shape, check_sound
+from ...stimuli.scenes.limits import MIN_SOUND_S, check_shape, check_sound
 from ...stimuli.synthesis import Sound
 from .lengths import CUT, check_all_read, check_chunks, check_header
 
@@ -22,15 +22,15 @@ def is_sound(path: Path | str) -> bool:
     return Path(path).suffix.lower() in SOUND_SUFFIXES
 
 
-def read_sound(path: Path | str, content: bytes | None = None) -> Sound:
+def read_sound(path: Path | str, content: bytes | None = None, min_s: float = MIN_SOUND_S) -> Sound:
     """Read a mono or stereo file, or its `content`. The header is checked before any sample."""
     with located(path):
         try:
             with Path(path).open("rb") if content is None else io.BytesIO(content) as stream:
-                sound = _decode(stream)
+                sound = _decode(stream, min_s)
         except OSError as error:
             raise InputError(f"cannot read it ({error.strerror}). Check the path.") from None
-        check_sound(sound)
+        check_sound(sound, min_s)
     return sound
 
 
@@ -60,7 +60,7 @@ def file_sha256(path: Path | str) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
-def _decode(stream: io.BufferedIOBase) -> Sound:
+def _decode(stream: io.BufferedIOBase, min_s: float) -> Sound:
     check_chunks(stream)
     try:
         file = soundfile.SoundFile(stream)
@@ -70,7 +70,7 @@ def _decode(stream: io.BufferedIOBase) -> Sound:
         ) from None
     with file:
         check_header(file)
-        check_shape(file.frames, file.channels, file.samplerate)
+        check_shape(file.frames, file.channels, file.samplerate, min_s)
         try:
             samples = file.read(dtype="float32", always_2d=True)
         except soundfile.LibsndfileError:

@@ -6,7 +6,7 @@ import json
 import math
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,11 +19,17 @@ from ...stimuli.paradigms import PARADIGMS, Paradigm
 from ...stimuli.quantities import Settings
 from ...stimuli.synthesis import SoundSettings, check_playable
 from ...stimuli.tasks import ORDER, STREAM_REPORT, Task
+from ...stimuli.tokens import Token
+from ...stimuli.tones import ToneSequence
 from ...stimuli.trials import Condition, Trial
+from ..io.durable import write_whole
 from ..io.text import decode, read_bytes
+from ..tone_tables import read_tones
 from .adaptive import MAX_CANDIDATES, AdaptiveSettings
+from .files import STORED, StudyFiles
 from .instructions import Instructions
 from .sitting import SittingSettings
+from .tokens import read_head, read_token, with_tokens
 
 MAX_CONDITIONS = 5000
 MAX_TRIALS = 100_000
@@ -43,14 +49,19 @@ class _StudyFile(Settings):
     easy: dict[str, dict[str, Any]] = Field(default_factory=dict)
     text: dict[str, Any] = Field(default_factory=dict)
     adaptive: dict[str, Any] | None = None
+    blocked_by: str | list[str] = Field(default_factory=list)
+    tokens: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    files: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Study:
     """A checked study file. Make one with `unbraid.load_study`.
 
-    `text` is the file as written. `easy` holds a plain case of each answer, for examples, practice
-    and catch trials.
+    `text` is the file as written, with a record of any files that it names. `files` holds their
+    contents, under the names that stored copies have, and `file_hashes` their hashes, under the
+    names that the study gives. `easy` holds a plain case of each answer, for examples, practice
+    and catch trials. `blocked_by` names the condition columns that change only between blocks.
     """
 
     name: str
@@ -63,6 +74,10 @@ class Study:
     easy: tuple[Paradigm, ...]
     instructions: Instructions
     adaptive: AdaptiveSettings | None = None
+    blocked_by: tuple[str, ...] = ()
+    tokens: Mapping[str, Token] = field(default_factory=dict)
+    files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
+    file_hashes: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def task(self) -> Task:
@@ -89,11 +104,56 @@ class Study:
             },
             "adaptive": self.adaptive and _chosen(self.adaptive),
         }
+        tokens = {n: [type(t).__name__, _chosen(t)] for n, t in self.tokens.items()}
+        optional = {"blocked_by": self.blocked_by, "tokens": tokens}
+        meaning |= {key: value for key, value in optional.items() if value}
         return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()
 
     def means(self, text: str) -> bool:
         """Whether the study file `text`, as a journal or a dataset holds it, is this study."""
         return text == self.text or parse_study(text).sha256 == self.sha256
+
+    def changed_files(self, text: str) -> list[str]:
+        """Those of its files that are not the ones recorded in the stored study file `text`."""
+        recorded = parse_study(text).file_hashes
+        return [name for name, own in self.file_hashes.items() if recorded.get(name, own) != own]
+
+    def store_files(self, folder: Path, sync: bool) -> None:
+        """Keep its files where a copy of `text` in `folder` will find them."""
+        for name, content in self.files.items():
+            if not (path := folder / STORED / name).exists() or path.read_bytes() != content:
+                write_whole(path, content, sync)
+
+    def check_audible(self) -> None:
+        """Refuse a study whose tones differ in a way that can be simulated, but not played."""
+        with located(self.name):
+            for condition in (*self.conditions, *self.easy):
+                condition.check_audible()
+
+    def tones_from(self, tones_file: Path | str) -> ToneSequence:
+        """A tone table of this study, with its tokens, ready for `synthesise`.
+
+        Examples
+        --------
+        >>> study = load_study("data/sourcedata/studies/mine.toml")  # doctest: +SKIP
+        >>> synthesise(study.tones_from(f"data/{row.tones_file}"), study.sound)  # doctest: +SKIP
+        """
+        return replace(read_tones(tones_file), tokens=self.tokens)
+
+    @cached_property
+    def blocks(self) -> list[list[int]]:
+        """The indices into `conditions` of each block. Without `blocked_by` there is one."""
+        blocks: dict[tuple[object, ...], list[int]] = {}
+        for index, condition in enumerate(self.conditions):
+            values = describe(condition) if self.blocked_by else {}
+            blocks.setdefault(tuple(map(values.get, self.blocked_by)), []).append(index)
+        return list(blocks.values())
+
+    def block_order(self, rng: np.random.Generator) -> list[list[int]]:
+        """`blocks`, shuffled. Nothing is drawn if there is only one."""
+        if len(self.blocks) == 1:
+            return self.blocks
+        return [self.blocks[at] for at in rng.permutation(len(self.blocks))]
 
     @cached_property
     def condition_columns(self) -> tuple[str, ...]:
@@ -102,15 +162,16 @@ class Study:
     def order(self, rng: np.random.Generator) -> list[tuple[int, bool]]:
         """Each trial's index into `conditions`, and whether it is a "different" trial.
 
-        There are `repeats` rounds, each with every condition in a new order. In an order task,
+        Each block has `repeats` rounds, each with its conditions in a new order. In an order task,
         exactly half of each condition's trials are "different".
         """
         halves = (np.arange(self.repeats) % 2 == 1) & (self.task is ORDER)
         different = [rng.permutation(halves) for _ in self.conditions]
         return [
             (int(index), bool(different[index][repeat]))
+            for block in self.block_order(rng)
             for repeat in range(self.repeats)
-            for index in rng.permutation(len(self.conditions))
+            for index in rng.permutation(block)
         ]
 
     def trials(self, rng: np.random.Generator) -> list[tuple[Condition, Trial]]:
@@ -124,16 +185,20 @@ class Study:
 def describe(condition: Paradigm) -> Condition:
     """A condition's parameters as table columns. `pitches_st.B` becomes `pitches_st_b`."""
     flat = _flatten(condition.as_keys())
-    return {"_".join(path).lower(): value for path, value in flat.items()}
+    return {
+        "_".join(path).lower(): value.name if isinstance(value, Token) else value
+        for path, value in flat.items()
+    }
 
 
 def read_study(path: Path | str) -> Study:
     content = read_bytes(Path(path), limit_mb=5)
     with located(path):
-        return parse_study(decode(content))
+        return parse_study(decode(content), Path(path).parent)
 
 
-def parse_study(text: str) -> Study:
+def parse_study(text: str, folder: Path | None = None) -> Study:
+    """A study from its text. The files that it names are read from `folder`: see `StudyFiles`."""
     try:
         document = tomllib.loads(
             text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " ")
@@ -148,10 +213,17 @@ def parse_study(text: str) -> Study:
     name = file.paradigm.strip().lower()
     if name not in PARADIGMS:
         raise InputError(f"there is no paradigm '{name}'. {suggestion(name, PARADIGMS)}")
+    files = StudyFiles(folder, file.files)
     with located("[sound]"):
-        sound = SoundSettings.checked(_lower_keys(file.sound))
+        values = _lower_keys(file.sound)
+        head = {"head": read_head(values["head"], files)} if "head" in values else {}
+        sound = SoundSettings.checked(values | head)
+    tokens = {}
+    for title, section in _lower_keys(file.tokens).items():
+        with located(f"[tokens.{title}]"):
+            tokens[title] = read_token(title, _lower_keys(section), files, sound.sample_rate_hz)
 
-    conditions = _conditions(file, PARADIGMS[name], sound)
+    conditions = _conditions(file, PARADIGMS[name], sound, tokens)
     if len(conditions) * file.repeats > MAX_TRIALS:
         raise InputError(f"repeats × conditions passes the limit of {MAX_TRIALS:,} trials.")
     if conditions[0].task is ORDER and file.repeats % 2:
@@ -160,7 +232,8 @@ def parse_study(text: str) -> Study:
         sitting = SittingSettings.checked(_lower_keys(file.sitting))
     with located("[text]"):
         instructions = Instructions.for_paradigm(conditions[0], _lower_keys(file.text))
-    easy = _easy(_lower_keys(file.easy), conditions[0], sound)
+    easy = _easy(_lower_keys(file.easy), conditions[0], sound, tokens)
+    _refuse_unused(tokens, (*conditions, *easy))
     adaptive = _adaptive(file, conditions)
     return Study(
         file.name.strip(),
@@ -168,12 +241,42 @@ def parse_study(text: str) -> Study:
         conditions,
         file.repeats,
         sound,
-        text,
+        files.with_record(text),
         sitting,
         easy,
         instructions,
         adaptive,
+        _blocked_by(file, conditions),
+        tokens,
+        files.contents,
+        files.hashes,
     )
+
+
+def _refuse_unused(tokens: Mapping[str, Token], conditions: tuple[Paradigm, ...]) -> None:
+    """A token that is defined and never named would otherwise be played as a sine."""
+    named = (token for each in conditions for token in (each.token, *each.tokens.values()))
+    if tokens and not any(named):
+        raise InputError(
+            f'no tone uses [tokens.{min(tokens)}]. Add token = "{min(tokens)}" to [stimulus], or '
+            f'tokens = {{ B = "{min(tokens)}" }} for one tone.'
+        )
+
+
+def _blocked_by(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> tuple[str, ...]:
+    given = [file.blocked_by] if isinstance(file.blocked_by, str) else file.blocked_by
+    columns = tuple(name.strip().lower().replace(".", "_") for name in given)
+    if columns and file.adaptive is not None:
+        raise InputError("an adaptive study chooses every trial, so it cannot be blocked_by.")
+    described = [describe(each) for each in conditions] if columns else []
+    keys = dict.fromkeys(key for each in described for key in each)
+    varying = [key for key in keys if len({each.get(key) for each in described}) > 1]
+    for name in columns:
+        if name not in varying:
+            raise InputError(
+                f"blocked_by: the conditions do not differ in '{name}'. {suggestion(name, varying)}"
+            )
+    return columns
 
 
 def _chosen(settings: Settings) -> dict[str, Any]:
@@ -194,7 +297,10 @@ def _adaptive(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> AdaptiveSet
 
 
 def _easy(
-    given: Mapping[str, Mapping[str, Any]], first: Paradigm, sound: SoundSettings
+    given: Mapping[str, Mapping[str, Any]],
+    first: Paradigm,
+    sound: SoundSettings,
+    tokens: Mapping[str, Token],
 ) -> tuple[Paradigm, ...]:
     """The paradigm's plain case of each answer, with [easy.ANSWER] laid over it."""
     answers = first.task.answers
@@ -203,15 +309,16 @@ def _easy(
     cases = []
     for second, answer in enumerate(answers):
         with located(f"[easy.{answer}], the practice stimulus"):
-            case = first.easy(bool(second)).with_values(**_lower_keys(given.get(answer, {})))
-            for tones in case.examples().values():
+            own = with_tokens(_lower_keys(given.get(answer, {})), tokens)
+            case = first.easy(bool(second)).with_values(**own)
+            for tones in case.extremes():
                 check_playable(tones, sound)
         cases.append(case)
     return tuple(cases)
 
 
 def _conditions(
-    file: _StudyFile, paradigm: type[Paradigm], sound: SoundSettings
+    file: _StudyFile, paradigm: type[Paradigm], sound: SoundSettings, tokens: Mapping[str, Token]
 ) -> tuple[Paradigm, ...]:
     """Each [[conditions]] entry laid over [stimulus], with every list crossed."""
     conditions: list[Paradigm] = []
@@ -224,8 +331,9 @@ def _conditions(
             if len(conditions) + math.prod(map(len, levels)) > MAX_CONDITIONS:
                 raise InputError(f"the lists cross to more than {MAX_CONDITIONS:,} conditions.")
             for values in itertools.product(*levels):
-                condition = paradigm.checked(_nest(dict(zip(flat, values, strict=True))))
-                for tones in condition.examples().values():
+                own = _nest(dict(zip(flat, values, strict=True)))
+                condition = paradigm.checked(with_tokens(own, tokens))
+                for tones in condition.extremes():
                     check_playable(tones, sound)
                 conditions.append(condition)
     return tuple(conditions)

@@ -211,6 +211,8 @@ def _described(table: Table, task: Task, name: str) -> Played:
 
     conditions = pd.DataFrame(index=table.cells.index)
     for key in dict.fromkeys([*required, *fields]):
+        if key == "tokens":  # only a study can say what a token's name stands for
+            continue
         if key in by_tone:
             for column in table.cells.columns[table.cells.columns.str.startswith(f"{key}_")]:
                 conditions[column] = table.values(column)

@@ -69,10 +69,11 @@ def _device_and_level(rig: Rig, pilot: bool) -> tuple[Device, OutputLevel]:
 
 def _check_sounds(study: Study, level: OutputLevel, rig: Rig) -> None:
     """Find a sound that would be refused now, and not halfway through the sitting."""
+    study.check_audible()
     for condition in track([*study.conditions, *study.easy], "Checking levels"):
         values = ", ".join(f"{name} {value}" for name, value in describe(condition).items())
         with located(f"{study.name} ({values})"):
-            for tones in condition.examples().values():
+            for tones in condition.extremes():
                 level.check_range(tones, study.sound)
                 level.check(level.render((tones,), study.sound, study.sitting.level_db_spl))
                 if rig.sends_triggers:
@@ -101,8 +102,10 @@ def _announce(study: Study, level: OutputLevel, device: Device, rig: Rig) -> Non
     if (calibration := level.calibration) is None:
         log.info(f"{device.name} is not calibrated: this pilot plays at a low fixed level.")
         return
+    usual_db_spl = study.sitting.level_db_spl
+    levels = {usual_db_spl if c.level_db_spl is None else c.level_db_spl for c in study.conditions}
     log.info(
-        f"{study.sitting.level_db_spl:g} dB SPL through {device.name} and "
+        f"{', '.join(f'{each:g}' for each in sorted(levels))} dB SPL through {device.name} and "
         f"{calibration.headphones}, calibrated on {calibration.date} with the volume at: "
         f"{calibration.volume_setting}."
     )

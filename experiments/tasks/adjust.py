@@ -31,7 +31,9 @@ class Adjustment(Choice):
         all_outcomes: list[Outcome] = []
         while True:
             tones = condition.package(soas_s[speed]).as_pattern().tones()
-            trial = replace(trial, sequences=(tones,))
+            # The same draws for every package, so that a rove holds throughout the trial.
+            sequences = condition.varied([tones], np.random.default_rng([context.seed, 1]))
+            trial = replace(trial, sequences=sequences)
             stored = context.store(trial)
             package = Package(not heard_soas_s, fastest - speed, speed, condition.silence_s)
             turn = replace(

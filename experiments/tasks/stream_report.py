@@ -43,5 +43,6 @@ class Adaptive:
         ]
         if self._settings.is_done(len(finished), self._design.belief(answered).widest_sds):
             return None
-        index = self._design.choose(answered, np.random.default_rng([self._seed, len(finished)]))
-        return self._conditions[index], self._trials[index]
+        rng = np.random.default_rng([self._seed, len(finished)])
+        condition = self._conditions[index := self._design.choose(answered, rng)]
+        return condition, condition.trial(rng=rng) if condition.is_varied else self._trials[index]

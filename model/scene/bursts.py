@@ -14,6 +14,8 @@ LOWEST_HZ = 40.0
 DIP_DB = 15.0
 # Lobes closer than this are beats, or the pulses of a voice.
 MIN_APART_S, MAX_BEAT_S = 0.022, 0.015
+# No beat stays this far under its neighbours for as long as a beat can last.
+SILENT_DB = 40.0
 NOISE_MARGIN = 2.0
 MAX_BURST_S = 8.0
 # A lobe this far under a close neighbour is masked by it, like an MP3's pre-echo.
@@ -56,6 +58,8 @@ def find_bursts(sound: Sound, noise_power: float = 0.0) -> list[Burst]:
         return []
     is_beat = np.diff(edges)[lobes] * step_s < MAX_BEAT_S
     joined = (is_beat[1:] | is_beat[:-1]) & (np.diff(lobes) == 1)
+    n_silent = np.cumsum(level_db < nearby_db - SILENT_DB)[centre[lobes].astype(int)]
+    joined &= np.diff(n_silent) * step_s < MAX_BEAT_S
     joined |= np.diff(centre[lobes]) * step_s < MIN_APART_S
     bursts = []
     for run in np.split(lobes, np.flatnonzero(~joined) + 1):

@@ -23,6 +23,7 @@ BACKGROUND_DB = -30.0
 MIN_FOREGROUND_GAIN = 0.7
 MIN_EVENT_S = 0.001
 ASSUMED_RAMP_S = 0.01
+GAP_STEP_S, MIN_GAPS_PER_S = 0.004, 1.0
 SNAP_S = 0.025
 N_LOCATING_BINS = 24
 
@@ -82,9 +83,20 @@ def _noise(sound: Sound) -> tuple[float, float]:
         floor = ndimage.median_filter(np.quantile(cells, 0.2, axis=0), 21) / -np.log(0.8)
         floors.append(floor.sum())
         top, loudest = max(top, cells.max()), max(loudest, cells.sum(axis=1).max())
-    is_noisy = np.median(middles) > top * 10 ** (CLEAN_DB / 10)
+    is_noisy = np.median(middles) > top * 10 ** (CLEAN_DB / 10) and not _has_gaps(sound)
     scale = 1 / (1.5 * transform.hop**2)
     return float(is_noisy * np.median(floors) * scale), float(loudest * scale)
+
+
+def _has_gaps(sound: Sound) -> bool:
+    """Whether silence keeps coming back. Rich tones fill the spectrum as a noise would."""
+    step = round(GAP_STEP_S * sound.sample_rate_hz)
+    n_steps = len(sound.samples) // step
+    steps = sound.samples[: n_steps * step].reshape(n_steps, -1)
+    sizes = np.einsum("ij,ij->i", steps, steps)
+    sounding = np.flatnonzero(sizes > sizes.max() * 10 ** (CLEAN_DB / 10))
+    n_gaps = np.count_nonzero(np.diff(sounding) > 1)
+    return bool(n_gaps >= max(2, MIN_GAPS_PER_S * len(sounding) * GAP_STEP_S))
 
 
 def _with_repeated_tones(events: Sound, sound: Sound) -> Sound:

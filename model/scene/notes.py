@@ -16,6 +16,17 @@ MISTUNING = 0.03
 MAX_HARMONIC = 30
 MASKED_DB = 15.0
 MIN_TONAL_SHARE = 0.6
+# More unrelated partials than this at one time are the chance peaks of a band of noise.
+MAX_NOTES_AT_ONCE = 6
+# Partials stand for a missing fundamental when at least this many sound together for this share
+# of their time, hold this share of the power that does, and fill this share of their harmonics.
+MIN_PARTIALS, MIN_TOGETHER, MIN_FITTING_POWER, MIN_FILLED = 3, 0.6, 0.95, 0.5
+# They must be in tune to this share of the fundamental. Fewer than a rich complex has could be a
+# chord, and must also be in tune to a share of their frequency that a tempered triad misses.
+RESIDUE_SLACK, RICH_PARTIALS, RESIDUE_MISTUNING = 0.15, 6, 0.004
+MAX_STRONGEST_HARMONIC = 60
+# Partials closer than this many bins are not resolved.
+MIN_FUNDAMENTAL_BINS = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +46,12 @@ type Note = list[Track]
 
 
 def find_notes(cells: Reals) -> list[Note]:
-    """Each note's fundamental comes first. Noise, and a very short burst, have no notes."""
-    notes: list[Note] = []
-    for track in sorted(_tracks(cells), key=lambda track: track.centre):
+    """Each note's fundamental comes first. Noise, and a very short burst, have no notes.
+
+    A fundamental that is missing from the sound is a track with next to no power.
+    """
+    notes, others = _residues(_tracks(cells))
+    for track in sorted(others, key=lambda track: track.centre):
         for note in notes:
             if _is_harmonic(track, note[0]):
                 note.append(track)
@@ -49,6 +63,8 @@ def find_notes(cells: Reals) -> list[Note]:
     if 1.5 * powers.sum() <= MIN_TONAL_SHARE * cells.sum():
         return []
     audible = powers.max(axis=0) * 10 ** (-MASKED_DB / 10)
+    if np.average((powers > audible).sum(axis=0), weights=powers.sum(axis=0)) > MAX_NOTES_AT_ONCE:
+        return []
     return [
         note
         for note, power in zip(notes, powers, strict=True)
@@ -82,6 +98,52 @@ def _tracks(cells: Reals) -> list[Track]:
     order = label.argsort(kind="stable")
     members = np.split(order, np.flatnonzero(np.diff(label[order])) + 1)
     return [Track(frames[m], bins[m], power[m]) for m in members if len(m) >= MIN_FRAMES]
+
+
+def _residues(tracks: list[Track]) -> tuple[list[Note], list[Track]]:
+    """The notes whose fundamental is missing, and the tracks that are in none of them."""
+    notes: list[Note] = []
+    others: list[Track] = []
+    left = sorted(tracks, key=lambda track: -track.power.sum())
+    while left:
+        first, last = np.array([track.frames[[0, -1]] for track in left]).T
+        shared = np.minimum(last, last[0]) - np.maximum(first, first[0]) + 1
+        # A weak partial is found for less of the time, so it is judged by its own length.
+        is_within = shared >= MIN_TOGETHER * np.maximum(last - first + 1, len(left[0].frames) / 2)
+        together = [track for track, within in zip(left, is_within, strict=True) if within]
+        if note := _residue(together):
+            notes.append(note)
+            left = [track for track in left if track not in note]
+        else:
+            others += together
+            left = [track for track, within in zip(left, is_within, strict=True) if not within]
+    return notes, others
+
+
+def _residue(tracks: list[Track]) -> Note | None:
+    """These simultaneous partials, strongest first, under the highest fundamental that fits."""
+    if len(tracks) < MIN_PARTIALS:
+        return None
+    centres, powers = np.array([(track.centre, track.power.sum()) for track in tracks]).T
+    for number in range(1, MAX_STRONGEST_HARMONIC + 1):
+        if centres[0] / number < MIN_FUNDAMENTAL_BINS:
+            break
+        numbers = np.rint(centres / centres[0] * number).clip(min=1)
+        fundamental = np.average(centres / numbers, weights=powers)
+        error = np.abs(centres / fundamental - numbers)
+        is_rich = len(np.unique(numbers)) >= RICH_PARTIALS
+        fits = (error < RESIDUE_SLACK) & (is_rich | (error < RESIDUE_MISTUNING * numbers))
+        if powers[fits].sum() < MIN_FITTING_POWER * powers.sum():
+            continue
+        present = np.unique(numbers[fits])
+        is_filled = len(present) >= max(MIN_PARTIALS, MIN_FILLED * (np.ptp(present) + 1))
+        if not is_filled or (present[0] == 1 and not is_rich):
+            return None  # no complex, or one that `_is_harmonic` joins to its own fundamental
+        strongest = tracks[0]
+        bins = strongest.bins * fundamental / strongest.centre
+        root = Track(strongest.frames, bins, strongest.power * 1e-9)
+        return [root, *(track for track, fit in zip(tracks, fits, strict=True) if fit)]
+    return None
 
 
 def _is_harmonic(track: Track, root: Track) -> bool:

@@ -11,7 +11,9 @@ MAX_FRAMES = round(MAX_SOUND_S * 96_000)
 MAX_SAMPLE = 100.0
 
 
-def check_shape(n_frames: int, n_channels: int, sample_rate_hz: int) -> None:
+def check_shape(
+    n_frames: int, n_channels: int, sample_rate_hz: int, min_s: float = MIN_SOUND_S
+) -> None:
     if n_channels not in (1, 2):
         raise InputError(
             f"the sound has {n_channels} channels, but only mono and stereo can be analysed. "
@@ -23,10 +25,10 @@ def check_shape(n_frames: int, n_channels: int, sample_rate_hz: int) -> None:
             f"Resample it to between {MIN_RATE_HZ:,} and {MAX_RATE_HZ:,} Hz."
         )
     duration_s, limit_s = n_frames / sample_rate_hz, min(MAX_SOUND_S, MAX_FRAMES / sample_rate_hz)
-    if duration_s < MIN_SOUND_S:
+    if duration_s < min_s:
         raise InputError(
             f"the sound lasts {duration_s:.3f} s, which is too short to analyse. "
-            f"Give at least {MIN_SOUND_S:g} s."
+            f"Give at least {min_s:g} s."
         )
     if duration_s > limit_s:
         raise InputError(
@@ -35,11 +37,11 @@ def check_shape(n_frames: int, n_channels: int, sample_rate_hz: int) -> None:
         )
 
 
-def check_sound(sound: Sound) -> None:
+def check_sound(sound: Sound, min_s: float = MIN_SOUND_S) -> None:
     samples = sound.samples
     if samples.ndim != 2:
         raise InputError("the samples need the shape (frames, channels). For mono, add [:, None].")
-    check_shape(len(samples), samples.shape[1], sound.sample_rate_hz)
+    check_shape(len(samples), samples.shape[1], sound.sample_rate_hz, min_s)
     if not np.isfinite(size := peak(sound)):
         time_s = np.isfinite(samples).all(axis=1).argmin() / sound.sample_rate_hz
         raise InputError(

@@ -22,7 +22,9 @@ OVERLAPPING = ToneSequence.of(np.arange(6) * 0.15, 0.25, [400, 950] * 3)
 def assert_same(found, tones):
     assert len(found) == len(tones)
     assert found.onset_s == pytest.approx(tones.onset_s, abs=0.005)
-    assert found.duration_s == pytest.approx(tones.duration_s, abs=0.005)
+    # A complex's envelope pulses at its fundamental, which blurs each of its ends by a period.
+    blur_s = 2 / tones.frequency_hz.min() if "token" in tones.playing else 0.005
+    assert found.duration_s == pytest.approx(tones.duration_s, abs=blur_s)
     assert found.pitch_st == pytest.approx(tones.pitch_st, abs=0.2)
 
 

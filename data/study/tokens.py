@@ -1,0 +1,160 @@
+"""The [tokens.NAME] sections of a study file, and the head that its [sound] section may name."""
+
+import logging
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError, located, suggestion
+from ...stimuli.head import MeasuredHead
+from ...stimuli.quantities import MAX_TONE_S
+from ...stimuli.tokens import SINE, Harmonic, Noise, Recording, SoundFile, Token
+from ..io.missing import is_missing
+from ..sounds import read_sound
+from .files import Facts, StudyFiles
+
+KINDS: dict[str, type[Token]] = {
+    "sine": Token,
+    "harmonic": Harmonic,
+    "noise": Noise,
+    "file": SoundFile,
+}
+SILENT_DBFS = -80.0
+# A file's ends are trimmed as far as they stay this far below its peak.
+TRIM_DB = -60.0
+MIN_TOKEN_S = 0.005
+# A clipped wave runs into a plateau near full scale. A smooth peak comes to it by tiny steps.
+FULL_SCALE, PLATEAU_FRAMES, MIN_STEP_INTO_PLATEAU = 0.98, 3, 0.001
+_MEASURED = "pitch_hz", "centroid_st", "duration_s"
+
+log = logging.getLogger("unbraid")
+
+
+def read_token(name: str, section: Mapping[str, Any], files: StudyFiles, rate_hz: int) -> Token:
+    """One [tokens.NAME] section. `rate_hz` is the study's."""
+    values = {**section, "name": name}
+    if name == SINE.name or is_missing(name) or "name" in section:
+        raise InputError(f"'{name}' is reserved, and a token's name is its heading. Rename it.")
+    kind = str(values.pop("kind", "file" if "file" in values else "")).strip().lower()
+    if kind not in KINDS:
+        raise InputError(f"kind is {f'{kind!r}' if kind else 'missing'}. {suggestion(kind, KINDS)}")
+    if kind != "file":
+        return KINDS[kind].checked(values)
+    if not isinstance(file := values.pop("file", None), str):
+        raise InputError('give its path from the study file, as in file = "sounds/a.wav".')
+    if strangers := values.keys() & {"sha256", "duration_s", "recording"}:
+        raise InputError(f"{min(strangers)} comes from the file. Remove it.")
+    content, recording = files.read(file), None
+    if content is not None:
+        recording, onset_s = _recording(file, content)
+
+    def measure() -> Facts:
+        assert recording is not None
+        return _facts(file, recording, onset_s, rate_hz, "pitch_hz" in values)
+
+    facts = files.facts(file, measure)
+    found = {key: facts[key] for key in ("sha256", *_MEASURED) if key in facts}
+    return SoundFile.checked(found | values | {"recording": recording})
+
+
+def read_head(file: object, files: StudyFiles) -> MeasuredHead:
+    """The SOFA file that [sound] names."""
+    from ..sounds.sofa import read_sofa  # imported here, since few studies need HDF5
+
+    if not isinstance(file, str):
+        raise InputError('head is a path from the study file, as in head = "kemar.sofa".')
+    if (content := files.read(file)) is None:
+        return MeasuredHead(files.facts(file, dict)["sha256"])
+    # Read from the bytes that were hashed, since the file may change meanwhile.
+    with tempfile.TemporaryDirectory() as folder:
+        (copy := Path(folder, "head.sofa")).write_bytes(content)
+        try:
+            head = read_sofa(copy)
+        except InputError as error:
+            raise InputError(str(error).replace(str(copy), file)) from None
+    facts = files.facts(file, lambda: {"sample_rate_hz": head.sample_rate_hz})
+    return MeasuredHead.trimmed(
+        facts["sha256"], head.azimuths_deg, head.responses, head.sample_rate_hz
+    )
+
+
+def with_tokens(values: Mapping[str, Any], tokens: Mapping[str, Token]) -> dict[str, Any]:
+    """A condition's values, with the tokens themselves in place of their names."""
+    known = {SINE.name: SINE, **tokens}
+
+    def named(name: object) -> Token:
+        if (word := str(name).strip().lower()) not in known:
+            raise InputError(f"there is no [tokens.{name}]. {suggestion(word, known)}")
+        return known[word]
+
+    values = dict(values)
+    if "token" in values:
+        values["token"] = named(values["token"])
+    if isinstance(by_tone := values.get("tokens"), dict):
+        values["tokens"] = {tone: named(name) for tone, name in by_tone.items()}
+    return values
+
+
+def _recording(file: str, content: bytes) -> tuple[Recording, float]:
+    """The sound between the silences at a file's ends, and when it starts there."""
+    sound = read_sound(file, content, min_s=MIN_TOKEN_S)
+    samples, rate_hz = sound.samples.astype(float), sound.sample_rate_hz
+    with located(file):
+        if np.ptp(samples, axis=0).max() / 2 < 10 ** (SILENT_DBFS / 20):
+            raise InputError("the sound is silent. Check the file.")
+        if (frame := _first_clipped(samples)) is not None:
+            raise InputError(
+                f"the sound is clipped, first at {frame / rate_hz:.4f} s. Record or export it "
+                "again at a lower level."
+            )
+        size = np.abs(samples).max(axis=1)
+        first, last = np.flatnonzero(size > size.max() * 10 ** (TRIM_DB / 20))[[0, -1]]
+        samples = samples[first : last + 1]
+        if not MIN_TOKEN_S <= (duration_s := len(samples) / rate_hz) < MAX_TONE_S:
+            raise InputError(
+                f"the sound lasts {duration_s:.4g} s, and a token must last from {MIN_TOKEN_S:g} "
+                f"to {MAX_TONE_S:g} s. Give one tone's sound."
+            )
+    return Recording(samples - samples.mean(axis=0), rate_hz), float(first / rate_hz)
+
+
+def _first_clipped(samples: np.ndarray) -> int | None:
+    for channel in samples.T:
+        steps = np.abs(np.diff(channel, prepend=0))
+        ahead = np.lib.stride_tricks.sliding_window_view(steps[1:], PLATEAU_FRAMES - 1)
+        n_frames = len(ahead)
+        starts = (ahead == 0).all(axis=1) & (steps[:n_frames] > MIN_STEP_INTO_PLATEAU)
+        if (starts := starts & (np.abs(channel[:n_frames]) >= FULL_SCALE)).any():
+            return int(starts.argmax())
+    return None
+
+
+def _facts(file: str, recording: Recording, onset_s: float, rate_hz: int, has_pitch: bool) -> Facts:
+    # Imported here, so that only a study with files of its own waits for the front end.
+    from ...model.scene.token_cues import token_cues
+
+    own_hz = recording.sample_rate_hz
+    cues = token_cues(recording.samples, own_hz)
+    facts = {
+        "sample_rate_hz": own_hz,
+        **({"resampled_to_hz": rate_hz} if own_hz != rate_hz else {}),
+        "trimmed_from_start_s": round(onset_s, 6),
+        "duration_s": round(len(recording.samples) / own_hz, 9),
+        "pitch_hz": round(cues.pitch_hz, 1),
+        "is_pitched": cues.is_pitched,
+        "centroid_st": round(cues.centroid_st, 2),
+    }
+    log.info(
+        f"{file}: {facts['duration_s']:.3f} s, pitch {cues.pitch_hz:.1f} Hz, centroid "
+        f"{cues.centroid_st:.1f} st above 440 Hz"
+        + (f", resampled from {own_hz} to {rate_hz} Hz." if own_hz != rate_hz else ".")
+    )
+    if not (cues.is_pitched or has_pitch):
+        log.warning(
+            f"{file} has no clear pitch, so its centroid stands for one. To set another, give "
+            "the token pitch_hz."
+        )
+    return facts
