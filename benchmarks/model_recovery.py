@@ -14,7 +14,7 @@ from scipy.special import expit
 
 from unbraid.analysis.compare import compare
 from unbraid.analysis.inference.arrangement import pool
-from unbraid.data.trials.responses import read_responses
+from unbraid.data.trials import read
 
 N_DATASETS = 10
 MODELS = "gaussian", "fading", "logistic", "condition-rates"
@@ -31,7 +31,7 @@ def generator(name, cells, rng):
 
 
 def main(names):
-    cells = pool(read_responses(TRIALS))
+    cells = pool(read(TRIALS))
     design = cells.conditions.iloc[cells.frame.condition].reset_index(drop=True)
     design = design.assign(participant=cells.frame.listener, n_trials=cells.frame.n_trials)
     print("| True model | First | First, or within a standard error |\n| --- | --- | --- |")

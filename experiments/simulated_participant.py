@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..data.bids.records import Outcome
+from ..data.continuous.keys import prevailing
 from ..data.study.sitting import SittingSettings
-from ..data.trials.held_reports import prevailing
 from ..model.listener import ModelListener
 from ..stimuli.trials import Trial
 from .responder import Move, Package, Turn

@@ -13,9 +13,9 @@ from importlib.metadata import version
 from typing import Any
 
 from ...data.bids.records import Outcome, Status
+from ...data.continuous.keys import changes_of_report, prevailing
 from ...data.study import Study
 from ...data.study.sitting import CONTINUE_KEY, FASTER_KEY, PAUSE_KEY, REPLAY_KEY, SLOWER_KEY
-from ...data.trials.held_reports import changes_of_report, prevailing
 from ...stimuli.trials import Trial
 from .. import triggers
 from ..responder import Move, Package, Turn

@@ -2,8 +2,7 @@ import pandas as pd
 import pytest
 from sittings import assert_valid_bids, events
 
-from unbraid.data.trials.held_reports import read_held_reports
-from unbraid.data.trials.responses import read_responses
+from unbraid.data.trials import read
 from unbraid.errors import InputError
 from unbraid.experiments.importing import import_files
 
@@ -37,7 +36,7 @@ def test_builder_files_are_imported_once_each(shared, unbraid, tmp_path):
     rows = events(tmp_path, "007").head(12)
     assert rows.df_high_st.tolist() == original.df_high.tolist()
     assert (rows.response == rows.expected).tolist() == (original["key_resp.corr"] == 1).tolist()
-    assert len(read_responses(tmp_path).rows) == 3 * original["key_resp.keys"].count()
+    assert read(tmp_path).n_trials == 3 * original["key_resp.keys"].count()
     assert_valid_bids(tmp_path)
 
 
@@ -53,9 +52,10 @@ def test_held_keys_are_imported(shared, tmp_path):
     import_files(
         [shared / "psychopy-files/normal_1.csv"], tmp_path, columns, {}, coding, "build-up"
     )
-    first = read_held_reports(tmp_path).reports[0]
-    assert first.times_s == (0.52, 4.02, 4.1, 9.7, 9.8)
-    assert first.states == ("one", "none", "two", "none", "one")
+    first = pd.read_csv(min(tmp_path.rglob("*_events.tsv")), sep="\t").iloc[0]
+    assert [*map(float, first.report_times_s.split())] == [0.52, 4.02, 4.1, 9.7, 9.8]
+    assert first.report_states == "one none two none one"
+    assert read(tmp_path).phases.onset_s[:3].tolist() == [0.52, 4.1, 9.8]
 
 
 def test_a_loop_column_leaves_out_practice_and_a_partial_save_is_a_duplicate(tmp_path):
@@ -86,7 +86,7 @@ def test_broken_rows_are_refused(old, new, message, tmp_path):
 
 def test_an_id_saved_as_a_decimal_keeps_its_value(tmp_path):
     import_own(tmp_path, OWN.replace("P_01", "7.0"))
-    assert read_responses(tmp_path / "out").participants == ["7"]
+    assert read(tmp_path / "out").participants.participant.tolist() == ["7"]
 
 
 def test_two_versions_of_one_sitting_are_refused(tmp_path):

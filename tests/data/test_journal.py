@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from sittings import assert_valid_bids, bids_errors, edited, events
 
 from unbraid.data.bids.journal import Journal, read_journal
-from unbraid.data.trials.responses import read_responses
+from unbraid.data.trials import read
 from unbraid.errors import InputError
 from unbraid.experiments.run import run
 from unbraid.experiments.simulated_participant import SimulatedParticipant
@@ -67,7 +67,7 @@ def test_a_hundred_kills_change_no_trial_and_no_answer(tmp_path):
         killed, unbroken = (events(tmp_path / n, folder.name[4:]) for n in ("killed", "unbroken"))
         pd.testing.assert_frame_equal(killed.drop(columns="onset"), unbroken.drop(columns="onset"))
     assert len(list((tmp_path / "killed").rglob("sub-*_events.tsv"))) > 50
-    assert not [note for note in read_responses(tmp_path / "killed").notes if "Unfinished" in note]
+    assert not [note for note in read(tmp_path / "killed").notes if "Unfinished" in note]
     assert_valid_bids(tmp_path / "killed")
     assert_valid_bids(tmp_path / "broken")
     (tmp_path / "broken/sub-0/beh/notes.txt").write_text("the validator must object to this")

@@ -10,7 +10,6 @@ from unbraid.data.io.tables import read_table, write_table
 from unbraid.data.io.text import decode
 from unbraid.data.tone_tables import read_tones
 from unbraid.data.trials import read
-from unbraid.data.trials.responses import read_responses
 from unbraid.errors import InputError
 from unbraid.model.observers import GAUSSIAN
 
@@ -29,11 +28,7 @@ def saved(tmp_path):
 
 
 def content(source, **options):
-    return (
-        read_responses(source, **options)
-        .rows.drop(columns=["trial", "task", "study_name"])
-        .to_dict("list")
-    )
+    return read(source, **options).trials[list(EXPECTED)].to_dict("list")
 
 
 EXPECTED = {
@@ -43,7 +38,7 @@ EXPECTED = {
     "soa_s": [0.125, 0.125, 0.1],
     "n_cycles": [4, 4, 2],
     "n_trials": [1, 1, 1],
-    "n_yes": [0, 1, 1],
+    "response": ["one", "two", "two"],
 }
 
 
@@ -93,10 +88,8 @@ def test_counts_single_trials_and_tone_files_pool_alike(saved):
 
 
 def test_every_row_left_out_is_counted(saved):
-    responses = read_responses(
-        saved(TRIALS + "\n007,AB,6,0.1,2,\n" + HEADER + "007,AB,6,0.1,2,n/a\n")
-    )
-    assert len(responses.rows) == 3
+    responses = read(saved(TRIALS + "\n007,AB,6,0.1,2,\n" + HEADER + "007,AB,6,0.1,2,n/a\n"))
+    assert responses.n_trials == 3
     notes = " ".join(responses.notes)
     assert "2 rows (6, 8): no answer" in notes and "1 row (5): empty" in notes
     assert "1 row (7): repeated header" in notes
@@ -105,10 +98,10 @@ def test_every_row_left_out_is_counted(saved):
 def test_zero_and_one_need_a_coding(saved):
     path = saved(TRIALS.replace("one", "0").replace("two", "1"))
     with pytest.raises(InputError, match=r"row 2: response '0' could mean either.*--answers"):
-        read_responses(path)
-    assert content(path, coding={"0": "one", "1": "two"}) == EXPECTED
+        read(path)
+    assert content(path, answers={"0": "one", "1": "two"}) == EXPECTED
     with pytest.raises(InputError, match="row 3: response '1'"):
-        read_responses(path, coding={"0": "one"})
+        read(path, answers={"0": "one"})
 
 
 @pytest.mark.parametrize(
@@ -138,7 +131,7 @@ def test_zero_and_one_need_a_coding(saved):
 )
 def test_bad_trial_tables_name_the_file_row_and_cause(saved, text, message):
     with pytest.raises(InputError, match=rf"my table\.csv.*{message}"):
-        read_responses(saved(text))
+        read(saved(text))
 
 
 @pytest.mark.parametrize(

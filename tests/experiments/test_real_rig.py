@@ -16,8 +16,7 @@ from virtual_rig import DEVICE, RATE_HZ, virtual_rig
 
 from unbraid.data.calibrations import Calibration
 from unbraid.data.tone_tables import read_tones
-from unbraid.data.trials.held_reports import read_held_reports
-from unbraid.data.trials.responses import read_responses
+from unbraid.data.trials import read
 from unbraid.errors import InputError
 from unbraid.experiments.builtin import load_study
 from unbraid.experiments.level import OutputLevel
@@ -129,12 +128,13 @@ def test_held_keys_are_timed_from_the_sound(rig, tmp_path):
                 rig.keys("keyup", "j", "key", "space")
 
     root, rows, recording, _ = run_sitting(rig, study, tmp_path, robot)
-    first, second = read_held_reports(root).reports
-    assert first.states == ("one", "none", "two") and 0 < first.times_s[0] < 1.4
+    assert read(root).phases.percept.tolist() == ["one", "two", "two"]
+    times_s = np.array(rows.report_times_s.iloc[0].split(), float)
+    assert rows.report_states.tolist() == ["one none two", "two"] and 0 < times_s[0] < 1.4
     # Some one onset time must put every change within the span in which its key was sent.
-    earliest, latest = (np.array(sent_s) - np.array(first.times_s)[:, None]).T
+    earliest, latest = (np.array(sent_s) - times_s[:, None]).T
     assert earliest.max() <= latest.min() + 0.03
-    assert (second.times_s, second.states) == ((0.0,), ("two",))
+    assert float(rows.report_times_s.iloc[1]) == 0
     _, rest = find_in_turn(recording, [expected_sound(root, row) for _, row in rows.iterrows()])
     assert not rest.any()
 
@@ -197,8 +197,8 @@ def test_a_dropout_and_a_pause_are_marked_and_played_again(rig, tmp_path):
     [faded] = before_the_dropout
     assert 0 < np.ptp(np.flatnonzero(faded[:, 0])) < 1.9 * RATE_HZ
     assert_no_click(faded, 500 * 2 ** (2 / 12))
-    responses = read_responses(root)
-    assert len(responses.rows) == 1 and "1 interrupted, 1 with a dropout" in responses.notes[0]
+    responses = read(root)
+    assert responses.n_trials == 1 and "1 interrupted, 1 with a dropout" in responses.notes[0]
     assert_valid_bids(root)
 
 
@@ -215,7 +215,7 @@ def test_an_uncalibrated_rig_runs_only_soft_pilots(rig, tmp_path):
                 rig.keys("key", "f" if screen == "question" else "space")
         assert 20 * np.log10(running.recording().max()) == pytest.approx(-45, abs=0.1)
     with pytest.raises(InputError, match=r"left out.* pilot"):
-        read_responses(tmp_path / "d")
+        read(tmp_path / "d")
 
 
 def test_calibration_stores_the_meters_readings(rig, tmp_path):

@@ -17,9 +17,9 @@ from unbraid.data.bids import checked_label
 from unbraid.data.bids.dataset import Dataset
 from unbraid.data.bids.recorder import Sitting, open_recorder
 from unbraid.data.bids.records import Outcome, Phase, Status, TrialRecord
+from unbraid.data.continuous.keys import changes_of_report
 from unbraid.data.study import parse_study
-from unbraid.data.trials.held_reports import changes_of_report, read_held_reports
-from unbraid.data.trials.responses import read_responses
+from unbraid.data.trials import read
 from unbraid.errors import InputError
 from unbraid.experiments.builtin import builtin_names, builtin_text, load_study
 from unbraid.experiments.loop import run_sitting
@@ -88,8 +88,8 @@ def test_a_whole_sitting(study, tmp_path):
     good = rows[rows.status == "ok"]
     assert good.query("phase == 'main'").df_st.value_counts().to_dict() == {2: 10, 9: 10}
     assert sorted(good.query("phase == 'catch'").expected) == ["one", "one", "two", "two"]
-    responses = read_responses(tmp_path / "d")
-    assert len(responses.rows) == 20 and responses.rows.n_yes.sum() == 10
+    responses = read(tmp_path / "d")
+    assert responses.trials.response.value_counts().to_dict() == {"one": 10, "two": 10}
     assert "8 practice, 1 with a dropout" in responses.notes[0]
 
 
@@ -112,7 +112,7 @@ def test_a_quit_sitting_resumes_with_its_order_and_keys(study, tmp_path):
     seat(Scripted(), study, tmp_path / "unbroken", "02")
     for participant in "01", "02", "03":
         seat(Scripted({9: {"status": Status.INTERRUPTED}}, quits=True), study, root, participant)
-    assert "Unfinished" in read_responses(root).notes[-1]
+    assert "Unfinished" in read(root).notes[-1]
     with pytest.raises(InputError, match="began with --seed 0"):
         seat(Scripted(), study, root, "02", seed=1)
     seat(responder := Scripted(), study, root, "02")
@@ -168,9 +168,9 @@ def test_sessions_pilots_and_users_columns(study, tmp_path):
         assert seat(Scripted(), study, root, "02", session="1", pilot=True).n_main_trials == 6
     people = (root / "participants.tsv").read_text(encoding="utf-8")
     assert people == "participant_id\tMusician\nsub-01\tsí\nsub-02\tn/a\n"
-    responses = read_responses(root, by="session")
-    assert responses.rows.session.value_counts().to_dict() == {"1": 20, "2": 20}
-    assert responses.participants == ["01"] and "16 pilot" in responses.notes[0]
+    responses = read(root)
+    assert responses.trials.session.value_counts().to_dict() == {"1": 20, "2": 20}
+    assert set(responses.trials.participant) == {"01"} and "16 pilot" in responses.notes[0]
     assert_valid_bids(root)
 
 
@@ -228,15 +228,14 @@ def test_held_reports_follow_the_keys(presses):
 def test_held_key_trials_are_read_apart_from_answers(tmp_path):
     study = edited(tmp_path, "build-up", 3, {"df_st": 9, "soa_s": 0.1, "n_cycles": 4})
     run(study, "01", tmp_path / "d", simulate=True)
-    held = read_held_reports(tmp_path / "d")
-    assert held.simulated and [report.condition["df_st"] for report in held.reports] == [9] * 3
-    with pytest.raises(InputError, match="3 with held keys"):
-        read_responses(tmp_path / "d")
+    held = read(tmp_path / "d")
+    assert held.simulated and held.trials.df_st.tolist() == [9] * 3
+    assert held.tasks == ["held-keys"] and held.phases.trial.nunique() == 3
     [path] = tmp_path.rglob("*_events.tsv")
     rows = pd.read_csv(path, sep="\t").assign(report_states="three")
     rows.to_csv(path, sep="\t", index=False)
     with pytest.raises(InputError, match=r"row \d+: report_states"):
-        read_held_reports(tmp_path / "d")
+        read(tmp_path / "d")
 
 
 def test_accepting_just_before_a_faster_package_means_the_one_heard(tmp_path):
