@@ -1,6 +1,7 @@
 """Participants' ids, and telling when two spellings may be one person."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -25,6 +26,11 @@ def participant_id(text: str) -> str:
 
 
 @lru_cache(maxsize=65_536)
+def word_key(word: str) -> str:
+    """A label without letter case, wide forms of letters or a closing full stop."""
+    return unicodedata.normalize("NFKC", word).casefold().rstrip(".")
+
+
 def id_key(label: str) -> str:
     """What is left of an id without letter case, punctuation, leading zeros and BIDS's prefix.
 
@@ -35,7 +41,7 @@ def id_key(label: str) -> str:
     >>> id_key("P_01") == id_key("p1"), id_key("1_12") == id_key("11_2")
     (True, False)
     """
-    parts = re.findall(r"\d+|[^\W\d_]+", without_decimals(label.strip()).casefold())
+    parts = re.findall(r"\d+|[^\W\d_]+", word_key(without_decimals(label.strip())))
     if len(parts) > 1 and parts[0] in {"sub", "ses"}:
         parts = parts[1:]
     joined = " ".join((part.lstrip("0") or "0") if part.isdigit() else part for part in parts)

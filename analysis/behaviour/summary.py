@@ -189,9 +189,9 @@ class Analysis:
 
 def analyse(
     data: Sources,
-    *,
     answers: Mapping[Any, str] | str | None = None,
     by: str | Iterable[str] | None = None,
+    *,
     soa_s: float | None = None,
     distinct: bool = False,
     pilots: bool = False,

@@ -56,7 +56,7 @@ def _covariate(data: Data, column: str) -> pd.Series:
     if column in ("participant", "response"):
         raise InputError(f"{column} cannot be a term. Every fit allows for it already.")
     values = data.column(column)
-    if (missing := values.isna()).any():
+    if (missing := values.isna() | (values == "")).any():
         people = list(data.trials.participant[missing].unique())
         raise InputError(
             f"{data.source}: {column} is missing for {len(people)} participant(s): "

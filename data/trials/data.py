@@ -15,7 +15,7 @@ from ...errors import InputError, suggestion
 from ...stimuli.tasks import Task
 from ...stimuli.trials import Trial
 from ..continuous.phases import as_phases
-from ..ids import without_decimals
+from ..ids import without_decimals, word_key
 from ..io.tables import column_name
 
 SITTING = ["participant", "session", "study", "source"]
@@ -153,7 +153,7 @@ class Data:
                 f"{first.source}: {name} has no value for participant {first.participant}, in "
                 f"{self.trials.n_trials[lacking].sum():,} of {self.n_trials:,} trials. {mend}"
             )
-        return as_text(values).str.lower()
+        return in_first_spelling(as_text(values)).str.lower()
 
     def select(self, mask: ArrayLike, reason: str | None = None) -> Self:
         """The trials where `mask` is true, numbered from 0 again, with their stimuli and phases.
@@ -211,8 +211,8 @@ def as_text(values: pd.Series) -> pd.Series:
     return values.map({each: without_decimals(str(each)) for each in values.dropna().unique()})
 
 
-def in_first_spelling(values: pd.Series, key: Callable[[str], str] = str.lower) -> pd.Series:
-    """Words with the same `key`, by default those that differ in letter case, are one word."""
+def in_first_spelling(values: pd.Series, key: Callable[[str], str] = word_key) -> pd.Series:
+    """Words with the same `key`, are one word, in the spelling that comes first."""
     if not pd.api.types.is_string_dtype(values.dropna()):
         return values
     first: dict[str, str] = {}

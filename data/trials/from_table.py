@@ -11,7 +11,7 @@ import pandas as pd
 from ...errors import InputError, located, suggestion
 from ..bids.records import Phase, Status
 from ..continuous.trials import refuse_as_single_answers
-from ..ids import id_key, participant_id, refuse_lookalikes, without_decimals
+from ..ids import id_key, participant_id, refuse_lookalikes, without_decimals, word_key
 from ..io.missing import is_missing
 from ..io.tables import Table, count_rows, read_table
 from ..tasks import DEFAULT
@@ -19,7 +19,7 @@ from ..tasks.base import NO_ANSWER
 from ..tasks.coding import Coding
 from .conditions import ToneFiles, known_columns, names_tasks, read_tasks
 from .data import Data, in_first_spelling
-from .source import PILOT, SourceReading
+from .source import NO_TRIAL, PILOT, SourceReading
 
 # What labs call the parts of a sitting.
 PHASE_WORDS = {
@@ -45,7 +45,7 @@ def read_trial_table(
         {
             "participant": table.convert("participant", participant_id),
             "session": _label(table, "session", id_key),
-            "study": _label(table, "study", str.lower),
+            "study": _label(table, "study", word_key),
             "source": name,
         }
     )
@@ -70,7 +70,7 @@ def read_trial_table(
         # A mark on all of a listener's rows describes the listener, such as a musician.
         marked &= ~marked.groupby(who.participant).transform("all")
         reading.leave_out(marked.index[marked], Phase.PRACTICE)
-    reading.leave_out(_other_screens(table), "no stimulus and no answer")
+    reading.leave_out(_other_screens(table), NO_TRIAL)
     numbered = table.filled("trial")
     unnumbered = ~numbered & numbered.groupby([who.participant, who.session]).transform("any")
     reading.leave_out(unnumbered.index[unnumbered], "no trial number")

@@ -124,12 +124,13 @@ class SourceReading:
             "n_dropouts": self.reasons.get(Status.DROPOUT, none),
         }
         rows = self.who.assign(**{name: self.who.index.isin(at) for name, at in counted.items()})
-        rows = rows[~rows.index.isin(self.reasons.get(PILOT, none))]
+        for reason in PILOT, NO_TRIAL:
+            rows = rows[~rows.index.isin(self.reasons.get(reason, none))]
         sittings = rows.groupby(SITTING, sort=False).sum().reset_index()
         return sittings.assign(passed_practice=None, finished=None)
 
 
-PILOT = "pilot"
+PILOT, NO_TRIAL = "pilot", "no stimulus and no answer"
 _SINGLE = {"response": None, "n_trials": 1, "counted": False}
 _NO_TRIALS = pd.DataFrame(columns=TRIAL_COLUMNS[len(SITTING) :], index=np.array([], int))
 

@@ -111,7 +111,7 @@ def test_different_may_be_written_in_words():
 
 
 def test_only_the_columns_that_tell_counts_apart_become_conditions():
-    rows = table(hand=["Left", "right", "left", "right"], n_trials=20, n_two=[1, 19, 2, 17])
+    rows = table(hand=["Left", "right", "left.", "\uff52ight"], n_trials=20, n_two=[1, 19, 2, 17])
     rows = rows.assign(participant=list("aabb"), row=range(4), mean_rt=[0.5, 0.6, 0.7, 0.8])
     data = read(rows)
     assert data.condition_columns == (*STIMULUS, "hand") and data.trials.hand.nunique() == 2
@@ -198,6 +198,8 @@ def test_rows_that_are_no_main_trials_are_counted_by_their_reason():
     assert reasons(read(rows)) == dict.fromkeys(expected, 1)
     assert read(rows).trials.response.tolist() == ["two"]
     assert read(rows, pilots=True).trials.study.tolist() == ["(pilot)", ""]
+    footer = pd.DataFrame({"participant": ["Exported on Monday"]})
+    assert read(pd.concat([table(response=[1]), footer])).sittings.participant.tolist() == ["1"]
     musicians = table(participant=["a", "b"], response=1, practice=["yes", "no"])
     assert read(musicians).n_trials == 2
 
