@@ -13,7 +13,7 @@ from ..data.io.durable import replacing
 from ..data.io.tables import read_table, write_table
 from ..data.study import Study
 from ..errors import InputError
-from ..stimuli.tasks import TASKS
+from ..stimuli.tasks import HELD_KEYS, ORDER, STREAM_REPORT
 from .builtin import study_for_dataset
 from .loop import Summary, run_sitting
 from .rig_settings import Rig
@@ -76,10 +76,12 @@ def _run_model(dataset: Dataset, study: Study, sitting: Sitting) -> Summary:
     from ..model.questions import cues_in
     from .simulated_participant import SimulatedParticipant
 
-    # All parameters are drawn, so that an id is the same listener in every study.
+    # An id is the same listener in every study: the parameters of these tasks are always drawn,
+    # and those of any other task after them.
+    tasks = {STREAM_REPORT, ORDER, HELD_KEYS, study.task}
     first_id = dataset.first_id(sitting.participant)
     rng = np.random.default_rng(derived_seed(sitting.seed, first_id))
-    [listener] = Plan(GAUSSIAN).draw(set(TASKS.values()), {}, 1, rng)[0].listeners
+    [listener] = Plan(GAUSSIAN).draw(tasks, {}, 1, rng)[0].listeners
     cues = cues_in(condition.trial() for condition in study.conditions)
     cue_sigmas = {sigma_name(cue): listener.values["sigma"] * units for cue, units in cues.items()}
     listener = replace(listener, values={**listener.values, **cue_sigmas})

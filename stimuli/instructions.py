@@ -46,6 +46,20 @@ ORDER = {
     "question": "Was the order the same?",
 }
 
+DELAY = {
+    "instructions": "You will hear two sequences of tones in groups of three. In one of them the "
+    "rhythm is even. In the other, the middle tone of every group comes LATE.\n\n"
+    "When both have ended, press {first_key} if the late tones were in the first, or "
+    "{second_key} if they were in the second. If you cannot tell, guess.",
+    "first_answer": "The first",
+    "second_answer": "The second",
+    "first_example": "In the first sequence, the middle tones come late.",
+    "second_example": "In the second sequence, the middle tones come late.",
+    "start_text": "From now on there is no feedback. The difference will become so small that you "
+    "often have to guess.",
+    "question": "Which had the late tones?",
+}
+
 STANDARD_THEN_MIXTURE = {
     "instructions": "You will hear three tones, repeating. Then you will hear the same three mixed "
     "with three others. Do the first three still come in the same order?\n\n" + _ORDER_KEYS

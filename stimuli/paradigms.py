@@ -6,15 +6,18 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from ..errors import InputError
 from .instructions import STANDARD_THEN_MIXTURE
 from .patterns import SILENT, FadeCycles, Pattern, Segments
 from .quantities import Cycles, Finite, GapSeconds, Hertz, Semitones, SilenceSeconds, ToneSeconds
-from .tasks import ADJUST, HELD_KEYS, ORDER, STREAM_REPORT, Task
+from .tasks import ADJUST, DELAY, HELD_KEYS, ORDER, STREAM_REPORT, Task
 from .tokens import SoundFile
 from .tones import ToneSequence
 from .trials import Trial
 from .voicing import Voicing
 
+# A delay that anyone hears takes up this share of the gap between two tones.
+EASY_SHARE_OF_GAP = 0.8
 _TIMING = "soa_s", "tone_s", "gap_s"
 
 
@@ -23,6 +26,7 @@ class Paradigm(Voicing):
 
     task: ClassVar[Task] = STREAM_REPORT
     instructions: ClassVar[dict[str, str]] = {}  # words that replace the task's own
+    tracked_key: ClassVar[str | None] = None  # the key that a staircase lowers to make it harder
     # Keys that change what is heard in the course of a trial, but not its `examples`.
     procedure_keys: ClassVar[tuple[str, ...]] = ()
 
@@ -64,9 +68,13 @@ class Paradigm(Voicing):
         own = {key: value for key, value in own.items() if fields[key].default is not None}
         voicing = self.voicing() if keeps_cues else self._alike()
         voicing.pop("jitter_s", None)
-        if any(isinstance(each, SoundFile) for each in (self.token, *self.tokens.values())):
+        if self._has_files:
             values = {k: v for k, v in values.items() if k not in _TIMING}  # the files must fit
         return self.checked(own | voicing | values)
+
+    @property
+    def _has_files(self) -> bool:
+        return any(isinstance(each, SoundFile) for each in (self.token, *self.tokens.values()))
 
     def _alike(self) -> dict[str, Any]:
         return self._common_voicing(next(s for s in self.as_pattern().slots if s != SILENT))
@@ -131,6 +139,43 @@ class BuildUp(Galloping):
 
     def easy(self, second: bool) -> Paradigm:
         return self._plain(second, df_st=18 if second else 1, n_cycles=min(self.n_cycles, 16))
+
+
+class DelayDetection(_TwoTones):
+    """Two sequences of ABA_, in one of which every B is `delay_s` late."""
+
+    task: ClassVar[Task] = DELAY
+    tracked_key: ClassVar[str | None] = "delay_s"
+
+    delay_s: GapSeconds
+
+    def as_pattern(self) -> Pattern:
+        keys = {key: value for key, value in self.as_keys().items() if key != "delay_s"}
+        return Galloping.checked(keys).as_pattern()
+
+    def examples(self) -> dict[str, ToneSequence]:
+        tones = self.tones()
+        if not (is_late := tones.label == "B").any() or is_late.all():
+            raise InputError(f"pattern '{self.pattern}' needs an A, and a B to come late.")
+        longest_s = self.roved(tones, -1, 0).duration_s[is_late].max()  # a lowered file is longer
+        if self.delay_s > (room_s := self.soa_s - longest_s - 2 * (self.jitter_s or 0)) + 1e-9:
+            raise InputError(
+                f"a delay of {self.delay_s:g} s would run B into the next tone. It can be at most "
+                f"{max(room_s, 0):.4g} s: lower delay_s, or shorten the tones."
+            )
+        onset_s = (tones.onset_s + self.delay_s * is_late).round(9)
+        return {"": tones, "late": tones.with_columns(onset_s=onset_s)}
+
+    def trial(self, different: bool = False, rng: np.random.Generator | None = None) -> Trial:
+        """With `different`, the second sequence is the late one."""
+        in_time, late = self.examples().values()
+        sequences = (in_time, late) if different else (late, in_time)
+        return Trial(self.task, self.varied(sequences, rng), different)
+
+    def easy(self, second: bool) -> Paradigm:
+        plain = self._plain(df_st=1, delay_s=0)
+        gap_s = self.soa_s - plain.extremes()[0].duration_s.max()
+        return plain.with_values(delay_s=round(max(EASY_SHARE_OF_GAP * gap_s, 0), 6))
 
 
 class _Gapped(Paradigm):
@@ -377,5 +422,6 @@ PARADIGMS: dict[str, type[Paradigm]] = {
     "bregman-campbell-order": BregmanCampbellOrder,
     "bregman-1978": Bregman1978,
     "bregman-1978-adjust": Bregman1978Adjust,
+    "delay-detection": DelayDetection,
     "pattern": CustomPattern,
 }

@@ -23,7 +23,8 @@ class Task(str):
     has_one_answer
         Whether a trial ends in a single choice among `answers`.
     compares
-        Whether a trial holds two sequences, which differ in half of the trials.
+        Whether a trial holds two sequences and has a right answer, which is the last in half of
+        the trials. `Trial.different` marks those.
     instructions
         What its participants read, by the keys of a study file's ``[text]``.
 
@@ -59,8 +60,9 @@ STREAM_REPORT = Task("stream-report", instructions=words.STREAM_REPORT)
 ORDER = Task("order", ("same", "different"), compares=True, instructions=words.ORDER)
 HELD_KEYS = Task("held-keys", has_one_answer=False, instructions=words.HELD_KEYS)
 ADJUST = Task("adjust", has_one_answer=False, instructions=words.ADJUST)
+DELAY = Task("delay-detection", ("first", "second"), compares=True, instructions=words.DELAY)
 
-TASKS: dict[str, Task] = {task: task for task in (STREAM_REPORT, ORDER, HELD_KEYS, ADJUST)}
+TASKS: dict[str, Task] = {task: task for task in (STREAM_REPORT, ORDER, HELD_KEYS, ADJUST, DELAY)}
 
 
 def get_task(name: str) -> Task:

@@ -18,6 +18,14 @@ _COLUMNS = {
     "context_cycles": ("context's cycles", ""),
     "context_gap_s": ("gap after the context", "s"),
     "pause_length_s": ("pause", "s"),
+    "delay_s": ("delay", "s"),
+    "delta_itd_us": ("difference in ITD", "µs"),
+    "delta_ild_db": ("difference in ILD", "dB"),
+    "delta_azimuth_deg": ("difference in azimuth", "°"),
+    "delta_level_db": ("difference in level", "dB"),
+    "delta_centroid_st": ("difference in centroid", "semitones"),
+    "level_db_spl": ("level", "dB SPL"),
+    "background_db": ("background", "dB"),
     "step_st": ("step", "semitones"),
     "high_st": ("separation of the ranges", "semitones"),
     "soa_s": ("onset interval", "s"),
@@ -49,7 +57,7 @@ def axis_label(column: str) -> str:
     if column not in _COLUMNS:
         return column
     name, unit = _COLUMNS[column]
-    return name.capitalize() + f" ({unit})" * bool(unit)
+    return name[0].upper() + name[1:] + f" ({unit})" * bool(unit)
 
 
 def condition_label(columns: Iterable[str], values: Iterable[object]) -> str:

@@ -155,5 +155,5 @@ def _with_trials(study: Study, factor: float) -> Study:
             max_trials=max(1, round(study.adaptive.max_trials * factor))
         )
         return replace(study, adaptive=fixed_length)
-    multiple = 2 if study.task.compares else 1
+    multiple = 2 if study.task.compares and not study.staircase else 1
     return replace(study, repeats=multiple * max(1, round(study.repeats * factor / multiple)))

@@ -14,18 +14,18 @@ from ...model.listener import ModelListener
 from ...model.population.plans import Cohort
 from ...model.questions import cues_in
 from ...model.tasks.base import Response
-from ...stimuli.trials import Trial
+from ...stimuli.trials import Condition, Trial
 
 
 def simulated_data(study: Study, cohort: Cohort, rng: np.random.Generator) -> Data:
     """The cohort's main trials."""
-    conditions, plain = [*map(describe, study.conditions)], [c.trial() for c in study.conditions]
+    plain = [condition.trial() for condition in study.conditions]
     design = AdaptiveDesign(plain) if study.adaptive else None
     rows: list[dict[str, object]] = []
     stimuli: dict[Trial, int] = {}
     spans = []
     for who, listener in zip(cohort.rows.to_dict("records"), cohort.listeners, strict=True):
-        for index, trial, response in _sitting(study, plain, design, listener, rng):
+        for condition, trial, response in _sitting(study, plain, design, listener, rng):
             if response.states:
                 held = spans_of(response.times_s, response.states, trial.sequences[-1].end_s)
                 spans += [(len(rows), *span) for span in held]
@@ -34,7 +34,7 @@ def simulated_data(study: Study, cohort: Cohort, rng: np.random.Generator) -> Da
                     **who,
                     "stimulus": stimuli.setdefault(trial, len(stimuli)),
                     "response": response.answer,
-                    **conditions[index],
+                    **condition,
                     "different": int(trial.different),
                 }
             )
@@ -60,16 +60,22 @@ def _sitting(
     design: AdaptiveDesign | None,
     listener: ModelListener,
     rng: np.random.Generator,
-) -> Iterator[tuple[int, Trial, Response]]:
-    """Each trial's index into the conditions, the trial, and the response."""
-    earlier: list[str] = []
+) -> Iterator[tuple[Condition, Trial, Response]]:
+    """Each trial's condition, the trial, and the response."""
+    conditions, earlier = [*map(describe, study.conditions)], list[str]()
+    if study.staircase:
+        staircases = study.staircases(int(rng.integers(2**63)))
+        while (chosen := staircases.next_trial()) is not None:
+            staircases.add((response := listener.respond(chosen[1], rng)).answer)
+            yield describe(chosen[0]), chosen[1], response
+        return
     if study.adaptive and design:
         answered: list[tuple[int, bool]] = []
         while not study.adaptive.is_done(len(answered), design.belief(answered).widest_sds):
             index = design.choose(answered, rng)
             response = listener.respond(plain[index], rng)
             answered.append((index, response.answer == study.task.answers[-1]))
-            yield index, plain[index], response
+            yield conditions[index], plain[index], response
         return
     for index, different in study.order(rng):
         trial = (
@@ -77,4 +83,4 @@ def _sitting(
         )
         response = listener.respond(trial, rng, earlier)
         earlier += [response.answer] if response.answer else []
-        yield index, trial, response
+        yield conditions[index], trial, response

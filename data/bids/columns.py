@@ -17,9 +17,11 @@ COLUMN_MEANINGS = {
     "tones_file": "Tone table of the first sequence, relative to the dataset.",
     "tones_file_2": "Tone table of the second sequence, relative to the dataset.",
     "different": "1 if the two sequences differed in order, and 0 if not.",
+    "late_interval": "1 or 2: the sequence whose B tones were delay_s late.",
+    "track": "Which of its condition's staircases the trial belongs to, from 1.",
     "order_groups": "Labels of the tones whose sharing a stream makes the order audible.",
-    "response": "one or two streams; same or different order; n/a if there was no answer. "
-    "With held keys: the report held longest in the second half.",
+    "response": "one or two streams; same or different order; the first or second sequence; "
+    "n/a if there was no answer. With held keys: the report held longest in the second half.",
     "expected": "The right answer, where there is one.",
     "response_time": "From the onset of the trial's sound (its first sequence, or the last "
     "package of an adjustment) to the answer. Answers count once the sound is over, so subtract "

@@ -18,7 +18,7 @@ from ...errors import InputError, located, suggestion
 from ...stimuli.paradigms import PARADIGMS, Paradigm
 from ...stimuli.quantities import Settings
 from ...stimuli.synthesis import SoundSettings, check_playable
-from ...stimuli.tasks import ORDER, STREAM_REPORT, Task
+from ...stimuli.tasks import STREAM_REPORT, Task
 from ...stimuli.tokens import Token
 from ...stimuli.tones import ToneSequence
 from ...stimuli.trials import Condition, Trial
@@ -29,6 +29,7 @@ from .adaptive import MAX_CANDIDATES, AdaptiveSettings
 from .files import STORED, StudyFiles
 from .instructions import Instructions
 from .sitting import SittingSettings
+from .staircase import Staircases, StaircaseSettings
 from .tokens import read_head, read_token, with_tokens
 
 MAX_CONDITIONS = 5000
@@ -49,6 +50,7 @@ class _StudyFile(Settings):
     easy: dict[str, dict[str, Any]] = Field(default_factory=dict)
     text: dict[str, Any] = Field(default_factory=dict)
     adaptive: dict[str, Any] | None = None
+    staircase: dict[str, Any] | None = None
     blocked_by: str | list[str] = Field(default_factory=list)
     tokens: dict[str, dict[str, Any]] = Field(default_factory=dict)
     files: dict[str, dict[str, Any]] = Field(default_factory=dict)
@@ -74,6 +76,7 @@ class Study:
     easy: tuple[Paradigm, ...]
     instructions: Instructions
     adaptive: AdaptiveSettings | None = None
+    staircase: StaircaseSettings | None = None
     blocked_by: tuple[str, ...] = ()
     tokens: Mapping[str, Token] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
@@ -106,6 +109,7 @@ class Study:
         }
         tokens = {n: [type(t).__name__, _chosen(t)] for n, t in self.tokens.items()}
         optional = {"blocked_by": self.blocked_by, "tokens": tokens}
+        meaning |= {"staircase": _chosen(self.staircase)} if self.staircase else {}
         meaning |= {key: value for key, value in optional.items() if value}
         return hashlib.sha256(json.dumps(meaning, sort_keys=True).encode()).hexdigest()
 
@@ -155,6 +159,15 @@ class Study:
             return self.blocks
         return [self.blocks[at] for at in rng.permutation(len(self.blocks))]
 
+    def staircases(self, seed: int) -> Staircases:
+        """One listener's tracks: in each block, `repeats` rounds with one for every condition."""
+        rounds = [
+            (number, [self.conditions[index] for index in block])
+            for block in self.block_order(np.random.default_rng(seed))
+            for number in range(1, self.repeats + 1)
+        ]
+        return Staircases(self.staircase or StaircaseSettings(), rounds, seed)
+
     @cached_property
     def condition_columns(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(key for each in self.conditions for key in describe(each)))
@@ -162,10 +175,10 @@ class Study:
     def order(self, rng: np.random.Generator) -> list[tuple[int, bool]]:
         """Each trial's index into `conditions`, and whether it is a "different" trial.
 
-        Each block has `repeats` rounds, each with its conditions in a new order. In an order task,
-        exactly half of each condition's trials are "different".
+        Each block has `repeats` rounds, each with its conditions in a new order. In a task that
+        compares, exactly half of each condition's trials are "different".
         """
-        halves = (np.arange(self.repeats) % 2 == 1) & (self.task is ORDER)
+        halves = (np.arange(self.repeats) % 2 == 1) & self.task.compares
         different = [rng.permutation(halves) for _ in self.conditions]
         return [
             (int(index), bool(different[index][repeat]))
@@ -226,8 +239,10 @@ def parse_study(text: str, folder: Path | None = None) -> Study:
     conditions = _conditions(file, PARADIGMS[name], sound, tokens)
     if len(conditions) * file.repeats > MAX_TRIALS:
         raise InputError(f"repeats × conditions passes the limit of {MAX_TRIALS:,} trials.")
-    if conditions[0].task is ORDER and file.repeats % 2:
-        raise InputError("repeats must be even, so that half of the trials can be 'different'.")
+    staircase = _staircase(file, conditions)
+    if conditions[0].task.compares and not staircase and file.repeats % 2:
+        half = conditions[0].task.answers[-1]
+        raise InputError(f"repeats must be even, so that half of the trials can be '{half}'.")
     with located("[sitting]"):
         sitting = SittingSettings.checked(_lower_keys(file.sitting))
     with located("[text]"):
@@ -246,6 +261,7 @@ def parse_study(text: str, folder: Path | None = None) -> Study:
         easy,
         instructions,
         adaptive,
+        staircase,
         _blocked_by(file, conditions),
         tokens,
         files.contents,
@@ -294,6 +310,25 @@ def _adaptive(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> AdaptiveSet
         if "repeats" in file.model_fields_set:
             raise InputError("max_trials sets this study's length. Remove repeats.")
         return AdaptiveSettings.checked(_lower_keys(file.adaptive))
+
+
+def _staircase(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> StaircaseSettings | None:
+    if file.staircase is None:
+        return None
+    with located("[staircase]"):
+        if (key := conditions[0].tracked_key) is None:
+            raise InputError(f"the paradigm '{file.paradigm}' has nothing for one to track.")
+        if not all(getattr(each, key) > 0 for each in conditions):
+            raise InputError(f"{key} is where a track starts, and must be above 0.")
+        if len({repr(describe(each) | {key: 0}) for each in conditions}) < len(conditions):
+            raise InputError(
+                f"two conditions differ only in {key}, which the staircase sets. Give one value, "
+                "and use repeats for more tracks."
+            )
+        settings = StaircaseSettings.checked(_lower_keys(file.staircase))
+        if len(conditions) * file.repeats * settings.max_trials > MAX_TRIALS:
+            raise InputError(f"the tracks could pass the limit of {MAX_TRIALS:,} trials.")
+        return settings
 
 
 def _easy(

@@ -2,12 +2,12 @@
 
 from ...errors import InputError
 from ...stimuli.tasks import Task, get_task
-from . import adjust, held_keys, order, stream_report
+from . import adjust, delay, held_keys, order, stream_report
 from .base import TaskFormat, choice_format
 
 # Where several claim a table's row, the first has it. Rows that none claims are `DEFAULT`'s.
 FORMATS: dict[str, TaskFormat] = {
-    module.FORMAT.task: module.FORMAT for module in (held_keys, order, adjust, stream_report)
+    module.FORMAT.task: module.FORMAT for module in (held_keys, delay, order, adjust, stream_report)
 }
 DEFAULT = stream_report.FORMAT
 

@@ -30,7 +30,7 @@ class OrderFormat(TaskFormat):
         return table.filled("different") | lacks_it
 
     def design(self, table: Table) -> pd.DataFrame:
-        return table.convert("different", _is_different).to_frame()
+        return read_different(table)
 
     def trial_columns(self, trial: Trial) -> dict[str, Any]:
         groups = " ".join("+".join(group) for group in trial.order_groups)
@@ -38,6 +38,10 @@ class OrderFormat(TaskFormat):
 
     def recorded(self, table: Table) -> dict[str, pd.Series]:
         return {"order_groups": table.convert("order_groups", _groups)}
+
+
+def read_different(table: Table) -> pd.DataFrame:
+    return table.convert("different", _is_different).to_frame()
 
 
 def _is_different(text: str) -> int:

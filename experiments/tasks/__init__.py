@@ -4,9 +4,10 @@ A task that ends in one answer needs no module: it is a plain `Choice`, as the o
 """
 
 from ...errors import InputError
-from ...stimuli.tasks import ADJUST, HELD_KEYS, STREAM_REPORT, Task
+from ...stimuli.tasks import ADJUST, DELAY, HELD_KEYS, STREAM_REPORT, Task
 from .adjust import Adjustment
 from .choice import Choice
+from .delay import DelayDetection
 from .held_keys import HeldKeys
 from .stream_report import StreamReport
 
@@ -14,6 +15,7 @@ PRESENTATIONS: dict[Task, Choice] = {
     STREAM_REPORT: StreamReport(),
     HELD_KEYS: HeldKeys(),
     ADJUST: Adjustment(),
+    DELAY: DelayDetection(),
 }
 
 

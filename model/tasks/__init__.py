@@ -8,13 +8,14 @@ from ..observers import Observer
 from ..parameters import Parameter
 from .adjust import Adjust
 from .base import ResponseRule
+from .delay import DelayDetection
 from .held_keys import HeldKeys
 from .order import Order
 from .stream_report import StreamReport
 
 # Parameters are listed, and so drawn for simulated listeners, in this order.
 RULES: dict[str, ResponseRule] = {
-    rule.task: rule for rule in (StreamReport(), HeldKeys(), Order(), Adjust())
+    rule.task: rule for rule in (StreamReport(), HeldKeys(), Order(), Adjust(), DelayDetection())
 }
 
 

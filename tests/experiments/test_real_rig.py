@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import platform
+import re
 import signal
 import sys
 import time
@@ -15,6 +16,7 @@ from sittings import assert_valid_bids, edited, events
 from virtual_rig import DEVICE, RATE_HZ, virtual_rig
 
 from unbraid.data.calibrations import Calibration
+from unbraid.data.study.builtin import builtin_text
 from unbraid.data.tone_tables import read_tones
 from unbraid.data.trials import read
 from unbraid.errors import InputError
@@ -355,3 +357,42 @@ def test_triggers_are_on_each_tones_first_sample_and_an_unplugged_box_loses_noth
     for frame in frames:
         pulses[frame : frame + 240] = 0.5
     np.testing.assert_allclose(recording[start:, 3][: len(pulses)], pulses, rtol=0, atol=1e-7)
+
+
+# Lines of each built-in study that make it two short trials.
+TWO_TRIALS = {
+    "delay-detection": {"df_st": 12, "n_cycles": 1, "max_trials": 2},
+    "timbre": {
+        "df_st": 2,
+        "delta_centroid_st": "6\nlevel_db_spl = [55, 70]\nbackground_db = -30\nrove_st = 2",
+        "n_cycles": 2,
+    },
+}
+
+
+@pytest.mark.parametrize("name", TWO_TRIALS)
+def test_the_recording_is_what_the_dataset_rebuilds(name, rig, tmp_path):
+    text = builtin_text(name).split("[sitting]")[0]
+    for key, value in ({"repeats": 1} | TWO_TRIALS[name]).items():
+        text = re.sub(rf"(?m)^{key} = .*", f"{key} = {value}", text, count=1)
+    text += "\n".join(["[sitting]", *(f"{key} = {json.dumps(v)}" for key, v in BARE.items())])
+    (tmp_path / "short.toml").write_text(text)
+
+    def robot(running):
+        for screen in running.screens():
+            if screen != "listen":
+                rig.keys("key", "j" if screen == "question" else "space")
+
+    root, rows, recording, _ = run_sitting(rig, tmp_path / "short.toml", tmp_path, robot)
+    study = load_study(next(root.glob("sourcedata/studies/*.toml")))
+    about = json.loads(next(root.rglob("*_events.json")).read_text())["Unbraid"]["Run"]
+    level, levels_db = OutputLevel(Calibration(**about["calibration"])), {}
+    assert len(rows) >= 2
+    for _, row in rows.iterrows():
+        tones = tuple(study.tones_from(root / file) for file in row.filter(like="tones_file"))
+        sound = level.render(tones, study.sound, about["level_db_spl"], 0.2)
+        assert hashlib.sha256(sound.samples.tobytes()).hexdigest() == row.sound_sha256
+        assert find(recording, sound.samples) is not None
+        levels_db[row.get("level_db_spl")] = 10 * np.log10(np.sum(sound.samples**2))
+    if "level_db_spl" in rows:
+        assert levels_db[70] - levels_db[55] == pytest.approx(15, abs=0.1)

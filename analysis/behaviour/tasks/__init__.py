@@ -2,12 +2,13 @@
 
 from ....errors import InputError
 from ....stimuli.tasks import Task
-from . import adjust, held_keys, order, stream_report
+from . import adjust, delay, held_keys, order, stream_report
 from .base import Choices, TaskSummary
 
 # In the order of the report.
 SUMMARIES: dict[str, TaskSummary] = {
-    module.SUMMARY.task: module.SUMMARY for module in (order, stream_report, held_keys, adjust)
+    module.SUMMARY.task: module.SUMMARY
+    for module in (order, stream_report, held_keys, adjust, delay)
 }
 
 
