@@ -57,5 +57,9 @@ def main() -> None:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     try:
         app()
-    except (InputError, OSError) as error:
+    except InputError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        hint = " Is it open in another program, or read-only?" * isinstance(error, PermissionError)
+        sys.exit(f"Error: {place}{error.strerror or error}.{hint}")

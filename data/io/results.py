@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from soundfile import LibsndfileError
 
 from ...errors import InputError
 
@@ -23,6 +24,7 @@ RESULT_FORMAT = 1
 # Results of 0.1.0 have no hashes. One of their files counts as edited if it is newer than the
 # record by more than this, which allows for the order in which a folder is copied.
 COPYING_S = 1.0
+FULL_DISK_BYTES = 2**20
 
 _SCRATCH = re.compile(r"\.unbraid-\w{8}")
 
@@ -157,6 +159,16 @@ def scratch_for(folder: Path) -> Iterator[Path]:
             (scratch / "new").mkdir(parents=True)
             in_use.acquire()
         yield scratch / "new"
+    except (OSError, RuntimeError) as error:
+        # The writers of WAV and netCDF files raise errors of their own, which name no cause.
+        if shutil.disk_usage(home).free < FULL_DISK_BYTES:
+            raise InputError(f"{folder}: the disk is full. Earlier results are kept.") from None
+        if isinstance(error, LibsndfileError):
+            raise InputError(
+                f"{folder}: a sound could not be written. Check the disk's quota and its limit on "
+                "the size of a file. Earlier results are kept."
+            ) from None
+        raise
     finally:
         in_use.release()
         # Anything still in `old` is an earlier result that could not be put back.

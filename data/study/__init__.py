@@ -226,6 +226,7 @@ def parse_study(text: str, folder: Path | None = None) -> Study:
     name = file.paradigm.strip().lower()
     if name not in PARADIGMS:
         raise InputError(f"there is no paradigm '{name}'. {suggestion(name, PARADIGMS)}")
+    _refuse_misplaced(file, PARADIGMS[name])
     files = StudyFiles(folder, file.files)
     with located("[sound]"):
         values = _lower_keys(file.sound)
@@ -293,6 +294,21 @@ def _blocked_by(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> tuple[str
                 f"blocked_by: the conditions do not differ in '{name}'. {suggestion(name, varying)}"
             )
     return columns
+
+
+def _refuse_misplaced(file: _StudyFile, paradigm: type[Paradigm]) -> None:
+    """Name the section of a key that stands in another. A spelling hint would lead astray."""
+    homes = {
+        "under [stimulus]": (paradigm.model_fields, [file.stimulus, *file.conditions]),
+        "under [sitting]": (SittingSettings.model_fields, [file.sitting]),
+        "under [sound]": (SoundSettings.model_fields, [file.sound]),
+        "at the top, above every section": (("name", "paradigm", "repeats"), []),
+    }
+    for known, sections in homes.values():
+        for key in (key for each in sections for key in _lower_keys(each) if key not in known):
+            if home := next((place for place, (own, _) in homes.items() if key in own), None):
+                scope = "" if "stimulus" in home else ", and has one value for the whole study"
+                raise InputError(f"{key} belongs {home}{scope}.")
 
 
 def _chosen(settings: Settings) -> dict[str, Any]:

@@ -2,8 +2,9 @@ import json
 from pathlib import Path
 
 import pytest
+import soundfile
 
-from unbraid.data.io.results import Provenance, result_folder
+from unbraid.data.io.results import Provenance, check_folder, result_folder
 from unbraid.errors import InputError
 
 
@@ -64,3 +65,39 @@ def test_what_is_not_ours_is_never_replaced(tmp_path):
     assert (
         listing(tmp_path).items() >= {"sub/a": "old", "mine": "mine", "sub/added": "mine"}.items()
     )
+
+
+def test_an_edited_result_or_the_commands_input_is_never_replaced(tmp_path):
+    write(tmp_path, {"tones.csv": "old", "sub/a": "old"})
+    for source in tmp_path / "tones.csv", tmp_path / "sub/../sub/a", tmp_path:
+        with pytest.raises(InputError, match="input"):
+            check_folder(tmp_path, "fit", [source])
+    (tmp_path / "sub/a").write_text("new")
+    with pytest.raises(InputError, match="has been edited"):
+        write(tmp_path, {"tones.csv": "new"})
+    assert listing(tmp_path)["tones.csv"] == "old"
+
+
+def test_the_next_command_deletes_what_a_killed_one_left(tmp_path):
+    for place in tmp_path, tmp_path / "out":
+        (left := place / ".unbraid-0123abcd/new").mkdir(parents=True)
+        (left / "answers.csv").write_text("private")
+    with result_folder(tmp_path / "other", Provenance("fit", {}, 0, None)) as busy:
+        write(tmp_path / "out", {"a": "new"})
+        assert busy.exists()
+    assert not list(tmp_path.rglob(".unbraid-*"))
+
+
+def test_a_result_has_the_permissions_of_any_new_folder(tmp_path):
+    (tmp_path / "plain").mkdir()
+    write(tmp_path / "out", {"a": "new"})
+    assert (tmp_path / "out").stat().st_mode == (tmp_path / "plain").stat().st_mode
+
+
+def test_a_sound_that_cannot_be_written_is_a_plain_error(tmp_path):
+    with (
+        pytest.raises(InputError, match="could not be written"),
+        result_folder(tmp_path / "out", Provenance("stimuli", {}, 0, None)) as scratch,
+    ):
+        soundfile.write(scratch / "absent/a.wav", [0.0], 8000)
+    assert not list(tmp_path.iterdir())

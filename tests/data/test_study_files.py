@@ -86,6 +86,19 @@ def test_no_built_in_study_has_such_conditions(name):
     refuse_twins(load_study(name))
 
 
+@pytest.mark.parametrize(
+    ("line", "home"),
+    [
+        ("level_db_spl = [50, 70]", "under .sitting"),
+        ("repeats = 4", "at the top"),
+        ("[sitting]\nbase_hz = 400", "under .stimulus"),
+    ],
+)
+def test_a_key_in_the_wrong_section_is_sent_to_its_own(line, home, tmp_path):
+    with pytest.raises(InputError, match=f"belongs {home}"):
+        load_study(study_with(tmp_path, GALLOPING, line))
+
+
 def test_a_dataset_that_began_with_such_a_study_goes_on(tmp_path, caplog):
     path = study_with(tmp_path, PATTERN, "levels_db = { B = -6 }", "levels_db = { A = 6 }")
     (tmp_path / "sourcedata/studies").mkdir(parents=True)

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ import unbraid as ub
 from unbraid.data.bids.dataset import Dataset
 from unbraid.data.bids.recorder import Sitting, open_recorder
 from unbraid.data.study import parse_study
+from unbraid.experiments.loop import run_sitting
 
 RAW = Path(__file__).parents[2] / "fixtures/format-1/raw"
 
@@ -307,3 +309,17 @@ def test_a_file_that_excel_holds_open_never_stops_a_listener(held, root, monkeyp
     assert len(times_s) == 6 and times_by_id(root)["004"] == times_s
     sit(root, "005")
     assert ub.check_dataset(root) and len(events(root, "004")) == 6
+
+
+def test_a_run_carries_further_columns_into_its_journal_and_its_export(tmp_path):
+    person = Person()
+    answer = person.answer
+    person.answer = lambda turn: replace(answer(turn), extra={"trigger": 12, "delay_s": 0.02})
+    with open_recorder(Dataset(root := tmp_path / "study", False), SMALL, Sitting("1")) as recorder:
+        run_sitting(recorder, person, {"trigger": "The code sent.", "delay_s": "The last delay."})
+    events_file(root, "1").unlink()
+    ub.repair_dataset(root, "1")
+    ub.export_dataset(root, tmp_path / "public")
+    assert events(tmp_path / "public").trigger.tolist() == [12] * 6
+    sidecar = json.loads(events_file(tmp_path / "public", "1").with_suffix(".json").read_text())
+    assert sidecar["delay_s"] == {"Description": "The last delay.", "Units": "s"}
