@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from ..data.io.results import Provenance, result_folder, write_json
 from ..data.io.tables import write_table
-from ..data.sounds import file_sha256, is_sound, read_sound
+from ..data.sounds import file_sha256, is_recording, read_sound
 from ..data.tone_tables import read_tone_table, tones_in
 from ..errors import InputError, located
 from ..model.clustering import Clustering
@@ -128,7 +128,7 @@ def predict(
     notes: Sequence[str] = ()
     if isinstance(source, ToneSequence):
         tones, sha256 = source, source.sha256
-    elif path and is_sound(path):
+    elif path and is_recording(path):
         sound = read_sound(path)
         with located(path):
             events = find_events(sound)

@@ -76,7 +76,8 @@ class Predictive:
         """The content of predictions.csv."""
         own = [name for name in self.condition_columns if name not in self.listeners]
         frame = self.pooled(["listener", "task", *own]).frame
-        return self.listeners.iloc[frame.pop("listener")].reset_index(drop=True).join(frame)
+        listeners = self.listeners.drop(columns="task", errors="ignore")  # there with --by task
+        return listeners.iloc[frame.pop("listener")].reset_index(drop=True).join(frame)
 
     def layout(self, task: Task) -> Layout:
         own = self.frame.loc[self.frame.task == task, self.condition_columns].drop_duplicates()

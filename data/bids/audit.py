@@ -175,6 +175,8 @@ class _Auditor:
         self._withdrawn()
         self._one_kind()
         self._participants()
+        if self.thorough and not (path := root / "dataset_description.json").exists():
+            self._add(Kind.SIDECAR, path, "is missing. `unbraid dataset repair` writes it again.")
         self._tones()
         if self.thorough:
             self._study_files()
@@ -234,6 +236,7 @@ class _Auditor:
                 "`unbraid dataset repair` adds them.",
             )
         elif not found.is_nothing:
+            run = replace(run, ending="stopped") if found.lacks_last_rows else run
             counts = f"it has {found.n_rows:,} rows for {found.n_recorded:,} trials"
             cause = (
                 counts if found.n_rows != found.n_recorded and found.n_rows else found.first or ""

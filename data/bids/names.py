@@ -24,6 +24,8 @@ BEHIND = "sourcedata/behind"
 # Edited files that a command was asked to replace.
 REPLACED = "sourcedata/replaced"
 PARTICIPANTS = "participants.tsv"
+# Where BIDS keeps questionnaires and audiograms, with rows for each participant.
+PHENOTYPES = "phenotype/*.tsv"
 TRUTH = "truth.csv"
 
 _PREFIXES = {"participant": "sub-", "session": "ses-"}

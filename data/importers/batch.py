@@ -147,12 +147,17 @@ def _add_launches(
     trials.convert("participant", participant_id)
     who = mapped.ours.cells.reindex(columns=list(IDENTITY_COLUMNS), fill_value="")
     who = who.map(lambda text: "" if is_missing(text) else without_decimals(text))
+    answering = {who.participant[line] for line, own in outcomes.items() if own["response"]}
     for (participant, session, date, _), own in who.assign(at=headers).groupby(
         [*who, "at"], sort=False
     ):
         if not len(lines := own.index.intersection(selection.rows)):
             if participant and participant not in set(who.participant.loc[selection.rows]):
                 batch.aborted.append(f"{source.source} (participant {participant})")
+            continue
+        # The trial in which a launch was quit, or a row of totals typed below the data.
+        if len(lines) == 1 and not outcomes[lines[0]]["response"] and participant not in answering:
+            batch.aborted.append(f"{source.source} (participant {participant})")
             continue
         counts: Counter[str] = Counter()
         rows = []

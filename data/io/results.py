@@ -89,6 +89,8 @@ def check_folder(folder: Path | str, command: str, inputs: Iterable[object] = ()
     """
     check_is_folder(folder := Path(folder))
     if not (folder / RECORD).exists():
+        if (folder / "dataset_description.json").exists():
+            raise InputError(f"{folder} is a dataset. Choose another folder for the results.")
         return []
     try:
         record = json.loads((folder / RECORD).read_bytes())

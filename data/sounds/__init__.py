@@ -16,6 +16,12 @@ SOUND_SUFFIXES = {
     *(".wav", ".rf64", ".w64", ".flac", ".ogg", ".oga", ".opus", ".mp3"),
     *(".aif", ".aiff", ".aifc", ".caf", ".au"),
 }
+UNREAD_SUFFIXES = {".m4a", ".aac", ".mp4", ".mov", ".wma", ".amr", ".3gp", ".webm", ".mka", ".mkv"}
+
+
+def is_recording(path: Path | str) -> bool:
+    """As `is_sound`, and also true of what phones record, which `read_sound` asks to convert."""
+    return is_sound(path) or Path(path).suffix.lower() in UNREAD_SUFFIXES
 
 
 def is_sound(path: Path | str) -> bool:

@@ -12,6 +12,7 @@ from ..bids.dataset import VACANT, Dataset
 from ..bids.names import (
     LOCKS,
     PARTICIPANTS,
+    PHENOTYPES,
     STUDIES,
     TRUTH,
     checked_label,
@@ -95,6 +96,10 @@ def relabel_shared(change: Change, old: str, new: str | None) -> None:
     """Give a participant's lines in the shared files the id `new`, or with None delete them."""
     root = change.root
     _relabel_listing(change, old, new)
+    for path in root.glob(PHENOTYPES):
+        header, *rows = read_lines(path)
+        kept = (with_id(row, old, new) if new else row for row in rows if new or id_in(row) != old)
+        change.write(path, as_bytes([header, *kept]))
     if (path := root / TRUTH).exists():
         lines = decode(path.read_bytes()).splitlines()
         own = [line for line in lines if line.startswith(f"{old},")]

@@ -16,6 +16,7 @@ from ..bids.participants import ID_COLUMN, as_bytes, id_in, read_lines
 from ..bids.recorded import seal
 from ..bids.rows import as_text, from_text
 from ..bids.runs import DamagedSidecarError, Run, read_sidecar
+from ..bids.tone_store import tones_named_in
 from ..io.durable import write_whole
 from ..io.results import RECORD, Provenance, json_bytes, result_folder
 from ..io.text import decode
@@ -25,7 +26,6 @@ from .merge import check_empty, check_outside
 from .private import DATE, is_private, without_private
 
 _DOCUMENTS = "README*", "CHANGES", "LICENSE*", "CITATION.cff", "dataset_description.json"
-_STORED = re.compile(rb"sourcedata/\w+/\w+\.\w+")
 _DATED_SESSION = re.compile(r"(19|20)\d\d(0\d|1[0-2])[0-3]\d|[0-3]\d[0-3]\d20\d\d")
 # What the sidecar's `Run` says of the computer, beside the keys that `is_private` knows.
 _MACHINE_KEYS = "started", "trigger_port", "system"
@@ -97,7 +97,7 @@ class _Export:
         self.notes: list[str] = []
         # Whether each column that unbraid did not make is left out, from all files alike.
         self.is_dropped: dict[str, bool] = {}
-        self.stored: set[str] = set()
+        self.tones: set[str] = set()
 
     def write(self) -> list[str]:
         root, people = self.source.root, self._people()
@@ -115,7 +115,8 @@ class _Export:
         self._write_people(*people)
         documents = [path for name in _DOCUMENTS for path in root.glob(name)]
         documents += (root / STUDIES).glob("*.toml")
-        for path in filter(Path.is_file, [*documents, *(root / name for name in self.stored)]):
+        played = [*(root / name for name in self.tones), *(root / STUDIES).glob("*/*")]
+        for path in filter(Path.is_file, [*documents, *played]):
             (target := self.new / path.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(path, target)
         copy = Dataset(self.new, self.source.simulated)
@@ -147,7 +148,7 @@ class _Export:
     def _write_run(self, run: Run) -> None:
         columns, rows = from_text(run.read_bytes())
         text = as_text(kept := self._kept(columns, _own_columns(run)), rows)
-        self.stored |= {name.decode() for name in _STORED.findall(text)}
+        self.tones |= tones_named_in(text)
         try:
             sidecar = read_sidecar(run.events)
         except DamagedSidecarError as error:

@@ -16,6 +16,7 @@ from ..bids.names import (
     JOURNALS,
     MARK,
     PARTICIPANTS,
+    PHENOTYPES,
     STUDIES,
     TRUTH,
     entity,
@@ -280,6 +281,9 @@ def _joined(relative: str, first: Path, later: Path) -> bytes | None:
     """One file with the content of both, for the kinds of file that can be joined."""
     if relative == PARTICIPANTS:
         return _joined_participants(first, later)
+    if Path(relative).match(PHENOTYPES):
+        (header, *rows), (other, *more) = read_lines(first), read_lines(later)
+        return as_bytes(dict.fromkeys([header, *rows, *more])) if header == other else None
     if relative == "participants.json":
         with suppress(ValueError, TypeError):
             one, other = (json.loads(decode(path.read_bytes())) for path in (first, later))

@@ -9,7 +9,7 @@ from ..bids.names import TONES, entity, known_ids, names_in, some
 from ..bids.runs import DamagedSidecarError, events_files, read_sidecar
 from ..bids.tone_store import tones_named_in
 from ..bids.withdrawals import WITHDRAWN, id_hash, launch_hash, read_withdrawn, withdrawn_text
-from ..io.results import clear_scratch
+from ..io.results import RECORD, clear_scratch
 from .belongings import (
     all_files,
     files_of,
@@ -18,6 +18,7 @@ from .belongings import (
     relabel_shared,
     run_hashes,
     sittings_of,
+    with_id,
 )
 from .done import Done
 
@@ -73,6 +74,7 @@ def remove_participant(dataset: Path | str, participant: str, *, yes: bool = Fal
     clear_scratch(root.absolute().parent)  # where a killed merge or export leaves its copy
 
     elsewhere = {name for each in sources.values() for name in each.values()} | {*links}
+    elsewhere |= _mentions(root, who)
     elsewhere |= {"Git's history"} if (root / ".git").exists() else set()
     notes = [f"Their journals under the earlier id {each} went too." for each in ids[1:]]
     if copies:
@@ -83,6 +85,18 @@ def remove_participant(dataset: Path | str, participant: str, *, yes: bool = Fal
     )
     summary = f"Removed participant {who} from {root}: {len(files):,} file(s) deleted."
     return Done(root, summary, tuple(notes))
+
+
+def _mentions(root: Path, who: str) -> set[str]:
+    """Results that were saved inside the dataset, and the user's own tables that name `who`."""
+    found = set()
+    for path in (path for path in all_files(root) if path.is_file() and not owner(root, path)):
+        if path.name == RECORD and path.parent != root:
+            found.add(str(path.parent))
+        elif path.suffix in (".tsv", ".csv", ".txt", ".bak", "") and path.parent != root / TONES:
+            text = path.read_bytes().replace(b"\0", b"").decode("latin-1")
+            found |= {str(path)} if with_id(text, who, "") != text else set()
+    return found
 
 
 def _earlier_ids(root: Path, who: str, hashes: dict[Path, str]) -> list[str]:

@@ -132,6 +132,7 @@ CASES = {
     "practice phase": ("participant,phase,response|a,Practice,j|a,main,f|a,catch,j|a,main,j", "", "12"),
     "unescaped quotes": ('response,prompt,participant,|f,"two" streams?,01,|j,"two" streams?,01,', "", "12"),
     "an inch mark": ('response,screen,participant,|f,24" wide,01,|j,24" wide,01,', "", "12"),
+    "a row of totals": ("participant,n,response|a,1,f|a,2,j|Total,3,NA", "", "12"),
     "recoded keys": ("participant,response|a,left|a,right", "--recode response:left=f,right=j", "12"),
 }  # fmt: skip
 

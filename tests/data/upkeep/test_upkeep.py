@@ -13,6 +13,7 @@ from sittings import assert_valid_bids, events
 import unbraid as ub
 from unbraid.data.bids.dataset import Dataset
 from unbraid.data.bids.recorder import Sitting, open_recorder
+from unbraid.data.io.results import Provenance, check_folder, result_folder
 from unbraid.data.study import parse_study
 from unbraid.experiments.loop import run_sitting
 
@@ -79,6 +80,11 @@ def test_damage_is_noticed_by_every_reading_and_repaired(name, root, command):
     assert ub.check_dataset(root) and times_by_id(root) == before
 
 
+def test_a_sitting_whose_file_was_cut_is_not_called_finished(root):
+    DAMAGE["cut"][0](events_file(root, "002"))
+    assert ub.read(root).sittings.finished.tolist() == [True, False, True]
+
+
 def test_what_no_journal_can_mend_is_named(root):
     path = events_file(root, "002")
     shutil.copy(path, path.with_suffix(".txt"))
@@ -129,6 +135,19 @@ def test_removal_leaves_nothing_of_a_participant(stored, command):
     assert snapshot(root).items() >= others.items() and ub.check_dataset(root)
     named = {f"sourcedata/tones/{path.name}" for path in root.glob("sourcedata/tones/*")}
     assert named == set(events(root).tones_file)
+
+
+def test_removal_reaches_questionnaires_and_names_what_it_cannot_edit(root):
+    (root / "phenotype").mkdir()
+    (root / "phenotype/ears.tsv").write_text("participant_id\tdb\nsub-001\t15\nsub-002\t20\n")
+    shutil.copy(root / "participants.tsv", root / "participants (copy).tsv")
+    with result_folder(root / "derivatives/fitted", Provenance("fit", {}, 0, None)):
+        pass
+    said = repr(ub.remove_participant(root, "001", yes=True))
+    assert "fitted" in said and "(copy)" in said
+    ub.rename_participant(root, "002", "020")
+    assert (root / "phenotype/ears.tsv").read_text() == "participant_id\tdb\nsub-020\t20\n"
+    assert_refused(root, "is a dataset", check_folder, root, "analyse")
 
 
 def test_removal_finds_a_journal_that_a_renaming_by_hand_left_behind(root):
