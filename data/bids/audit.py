@@ -197,7 +197,7 @@ class _Auditor:
                     f"is gone, so its {len(recorded.bodies):,} trial(s) are left out. They are "
                     f"still in the journal: `unbraid dataset remove --participant "
                     f"{sitting.participant}` deletes all of theirs, and `dataset repair` with that "
-                    "option brings the file back.",
+                    "option brings the file back. After renaming by hand, run `dataset rename`.",
                 )
                 continue
             if not recorded.imported:

@@ -251,7 +251,8 @@ class Recorder:
             raise InputError(
                 f"participant {who} has done trials of '{name}', but {deleted[0]} is gone. If they "
                 f'withdrew, run `unbraid dataset remove "{root}" --participant {who}`. To bring '
-                f'the file back, run `unbraid dataset repair "{root}" --participant {who}`.'
+                f'the file back, run `unbraid dataset repair "{root}" --participant {who}`. '
+                "If it was renamed by hand, `unbraid dataset rename` finishes that."
             )
         if recorded.finished or recorded.imported:
             raise InputError(

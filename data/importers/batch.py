@@ -155,6 +155,7 @@ def _add_launches(
             if participant and participant not in set(who.participant.loc[selection.rows]):
                 batch.aborted.append(f"{source.source} (participant {participant})")
             continue
+        label = labels.of(participant, "participant", source.source)
         # The trial in which a launch was quit, or a row of totals typed below the data.
         if len(lines) == 1 and not outcomes[lines[0]]["response"] and participant not in answering:
             batch.aborted.append(f"{source.source} (participant {participant})")
@@ -167,7 +168,6 @@ def _add_launches(
             counts[phase] += status == Status.OK
             about = {"phase": phase, "status": status, "trial_number": number, "source_line": line}
             rows.append(kept[line] | played[line] | outcomes[line] | about)
-        label = labels.of(participant, "participant", source.source)
         launch = Launch(
             label,
             labels.of(session, "session", source.source) if session else None,

@@ -15,7 +15,7 @@ import unbraid as ub
 from unbraid.data.bids.dataset import Dataset
 
 IDS = [f"p{number}" for number in range(1, 7)]
-N_STEPS = 36
+N_LIVES, N_STEPS = 3, 36
 
 
 @contextmanager
@@ -181,7 +181,7 @@ class Life:
         assert not words & set(map(str, self.gone))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("UNBRAID_LIVES", "3"))))
+@pytest.mark.parametrize("seed", range(N_LIVES))
 def test_no_trial_is_lost_doubled_or_revived(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     life = Life(tmp_path, seed)
