@@ -54,8 +54,8 @@ def read_holds(table: Table, percepts: pd.Series) -> pd.DataFrame:
 def check_clock(table: Table, rows: pd.DataFrame) -> None:
     """Refuse times that are not seconds from the sound's start, and two trials under one number."""
     held = rows.dropna(subset="percept")
-    refuse_running_clock(table, held, "onset_s", "offset_s")
     refuse_changing_stimulus(table, held, "onset_s", "offset_s")
+    refuse_running_clock(table, held, "onset_s", "offset_s", MAX_EARLIEST_S)
     refuse_milliseconds(table, held.offset_s, "offset_s")
     _refuse_late_start(table, held)
     if (twice := held.duplicated()).any():

@@ -70,8 +70,8 @@ def read_samples(table: Table, coding: Mapping[str, str]) -> pd.DataFrame:
             f"{table.source}: time_s does not advance in even steps, so these rows are not "
             "samples. If each is a key press, give a table of phases: percept, onset_s, offset_s."
         )
-    refuse_running_clock(table, rows, "time_s", "time_s")
     refuse_changing_stimulus(table, rows, "time_s", "time_s")
+    refuse_running_clock(table, rows, "time_s", "time_s")
     refuse_milliseconds(table, rows.time_s, "time_s")
     _refuse_late_start(table, rows)
     return rows.sort_index()

@@ -115,21 +115,34 @@ def constant_within(table: Table, trial: pd.Series) -> Table:
     return replace(table, cells=cells.loc[trial.unique(), steady], notes=[])
 
 
-def refuse_running_clock(table: Table, rows: pd.DataFrame, start: str, end: str) -> None:
-    """Refuse trials that follow one another on one clock, as a session's or a computer's."""
+def refuse_running_clock(
+    table: Table, rows: pd.DataFrame, start: str, end: str, plausible_s: float = 0.0
+) -> None:
+    """Refuse trials that follow one another on one clock, as a session's or a block's.
+
+    Trials that all start within `plausible_s` may follow one another by chance.
+    """
     if SOUND_ONSET in table:
         return
     trials = rows.groupby("trial").agg(start_s=(start, "min"), end_s=(end, "max")).dropna()
+    trials = trials[trials.end_s > trials.start_s]
     names = [name for name in COUNTED_WITHIN if name in table]
     sitting = table.cells.loc[trials.index].groupby(names).ngroup()
-    for _, own in trials.sort_values("start_s").groupby(sitting):
-        follows = own.start_s.to_numpy()[1:] >= own.end_s.to_numpy()[:-1]
-        in_turn = own.index.is_monotonic_increasing or len(own) > 2
-        if len(own) > 1 and follows.all() and in_turn and (own.end_s > own.start_s).all():
+    for _, own in trials.groupby(sitting):
+        if len(own) < 2 or own.start_s.max() <= plausible_s:
+            continue
+        in_file, in_time = (
+            (each.start_s >= each.end_s.shift()).iloc[1:]
+            for each in (own, own.sort_values("start_s"))
+        )
+        # A clock that starts again in each block runs on from most trials, but not from all.
+        runs_on = in_file.all() or (in_file.sum() > 1 and in_file.mean() > 0.5)
+        if runs_on or (len(own) > 2 and in_time.all()):
+            row = (in_file if runs_on else in_time).idxmax()
             raise InputError(
-                f"{table.place(own.index[1])}: this trial starts at {start} = "
-                f"{own.start_s.iloc[1]:g}, after the one before it ended, so the clock seems to "
-                f"run through the session. {CLOCK_ADVICE}"
+                f"{table.place(row)}: this trial starts at {start} = {own.start_s[row]:g}, after "
+                "the one before it ended, so the clock seems to run through the session. "
+                f"{CLOCK_ADVICE}"
             )
 
 

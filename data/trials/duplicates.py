@@ -4,7 +4,7 @@ Two records can agree by chance, as when a listener always gives one answer. So 
 weighed by its surprise: minus the natural log of the chance that a second sitting would repeat it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -21,6 +21,8 @@ from .data import Data, as_text
 SAME_ID_SURPRISE, ANY_ID_SURPRISE = 7.0, 25.0
 # The same, for a listener who has every row of counts twice in one table.
 DOUBLED_COUNTS_SURPRISE = 3.0
+# The least that counts for records that share only some conditions: more than a ceiling gives.
+PART_SURPRISE = 1.5
 # The surprise of one trial whose outcome is a time or a setting.
 MEASURED_SURPRISE = 1.5
 # One record overlaps another if it starts with this many trials in a row from the other's end.
@@ -116,12 +118,13 @@ class _Record:
         # A record that repeats a short pattern is no more surprising than that pattern.
         self._novel_share = (self.sequence * 2).find(self.sequence, 1) / len(self.sequence)
 
-    def surprise(self, in_order: bool = False) -> float:
-        """Of a repeat with the same counts in every condition, or with the very same order."""
+    def surprise(self, in_order: bool = False, among: Iterable[int] | None = None) -> float:
+        """Of a repeat with the very same order, or the same counts in all or some conditions."""
+        cells = [self.cells[condition] for condition in among or self.cells]
         if not self.is_choice:
-            return MEASURED_SURPRISE * sum(len(cell) for cell in self.cells.values())
+            return MEASURED_SURPRISE * sum(map(len, cells))
         total = 0.0
-        for cell in self.cells.values():
+        for cell in cells:
             n = sum(cell.values())
             p = max(cell.values()) / n
             # Two binomial counts agree about as often as a Skellam variable is zero.
@@ -131,7 +134,7 @@ class _Record:
         return float(total) * (self._novel_share if in_order else 1)
 
     def shared_with(self, other: "_Record") -> float | None:
-        """The surprise of one record lying within the other, or None if it does not."""
+        """The surprise of one record lying within or overlapping the other, or else None."""
         small, large = sorted((self, other), key=lambda record: record.n_trials)
         if small.is_ordered and large.is_ordered:
             if small.sequence in large.sequence and (
@@ -142,9 +145,11 @@ class _Record:
                 surprise = small.surprise(in_order=True) * n_shared / small.n_trials
                 if surprise > SAME_ID_SURPRISE:
                     return surprise
-        if all(large.cells.get(condition) == cell for condition, cell in small.cells.items()):
-            return small.surprise()
-        return None
+        common = small.cells.keys() & large.cells.keys()
+        if not common or any(large.cells[each] != small.cells[each] for each in common):
+            return None
+        surprise = small.surprise(among=common)
+        return surprise if len(common) == len(small.cells) or surprise > PART_SURPRISE else None
 
     def _overlap(self, later: "_Record") -> int:
         """How many of this record's last trials are the first of `later`."""

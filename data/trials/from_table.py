@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ...errors import InputError, located, suggestion
+from ...errors import InputError, located
 from ..bids.records import Phase, Status
 from ..continuous.trials import refuse_as_single_answers
 from ..ids import id_key, participant_id, refuse_lookalikes, without_decimals, word_key
@@ -115,13 +116,13 @@ def _leave_out_by(reading: SourceReading, column: str, words: dict[str, Any], go
         return
     # Beside `practice` alone, words such as `pre` and `post` are kinds of main trial.
     strange = meanings.isna() & table.filled(column)
-    if (texts == good).any() and strange.any():
-        text = table.cells[column][strange.idxmax()]
-        hint = suggestion(text, dict.fromkeys(map(str, words.values())))
-        raise InputError(
-            f"{table.place(strange.idxmax())}: {column} is '{text}', so it is not clear whether "
-            f"the trial counts. {hint}"
-        )
+    for text in texts[strange].unique() if (texts == good).any() else ():
+        if get_close_matches(text, [good]):
+            raise InputError(
+                f"{table.place((texts == text).idxmax())}: {column} is '{text}', so it is not "
+                f"clear whether the trial counts. Did you mean '{good}'?"
+            )
+        reading.leave_out(texts.index[texts == text], f"{column} {text}")
     for meaning in meanings[meanings != good].dropna().unique():
         reading.leave_out(texts.index[meanings == meaning], meaning)
     if (meanings == good).any() or strange.any():  # otherwise only the odd trials were marked

@@ -61,13 +61,15 @@ def test_a_trial_number_that_is_used_again_is_another_trial(column):
     [
         ([0, 15, 30], "run through the session"),
         ([3000, 3015, 3030], "run through the session"),
+        ([0, 15, 0, 15], "run through the session"),
+        ([30, 15, 0], "run through the session"),
         ([5, 5, 5], "no sample before 5.25 s"),
         ([1, 1, 1], "no sample before 1.25 s"),
     ],
 )
 def test_a_clock_that_does_not_start_with_the_sound_needs_the_sounds_onset(starts_s, message):
     rows = pd.concat(samples(TIMES_S + s, at, sound_onset_s=s) for at, s in enumerate(starts_s))
-    assert spans(read(rows)) == [("one", 0.25, 5.25), ("two", 5.25, 10.25)] * 3
+    assert spans(read(rows)) == [("one", 0.25, 5.25), ("two", 5.25, 10.25)] * len(starts_s)
     with pytest.raises(InputError, match=f"{message}.*sound_onset_s"):
         read(rows.drop(columns="sound_onset_s"))
 
@@ -118,6 +120,7 @@ def test_holds_on_a_sessions_clock_or_under_a_repeated_number_are_refused():
     first, rows = holds(("one", 1, 5), ("two", 5, 19)), [("one", 21, 25), ("two", 25, 39)]
     with pytest.raises(InputError, match="run through the session"):
         read(pd.concat([first, holds(*rows, trial=2)]).drop(columns="n_cycles"))
+    assert read(holds(("one", 0.5, 1), ("two", 1.2, 2), trial=[1, 2])).n_trials == 2
     again = pd.concat([first, holds(("one", 2, 9), ("two", 9, 18))])
     with pytest.raises(InputError, match="add a block column"):
         read(again)

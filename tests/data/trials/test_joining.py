@@ -38,6 +38,7 @@ COPIES = {
     "as counts": summed(ROWS),
     "saved half-way": ROWS[:30],
     "one condition": ROWS[ROWS.df_st == 6],
+    "overlapping counts": summed(pd.concat([ROWS.query("df_st > 3"), ROWS[:40].assign(df_st=12)])),
     "carried on": pd.concat([ROWS[50:], singles("1", 2)]),
     "with a second session": pd.concat([ROWS.assign(session=1), singles("1", 3).assign(session=2)]),
     "under another id": ROWS.assign(participant="s9"),
