@@ -9,7 +9,7 @@ from typing import Any
 
 from ...errors import InputError
 from ..io.text import decode
-from .names import DATASET_FORMAT
+from .names import DATASET_FORMAT, MARK
 
 
 class DamagedSidecarError(InputError):
@@ -117,6 +117,7 @@ def find_runs(root: Path) -> Iterator[Run]:
 def no_runs(root: Path) -> str:
     inner = [path.parent for path in root.glob("*/dataset_description.json")]
     hint = f"Did you mean {inner[0]}?" if inner else "Give a dataset or a trial table."
+    hint = "The dataset holds no trials." if (root / MARK).exists() else hint
     return f"{root}: this folder has no sub-*/beh/*_events.tsv. {hint}"
 
 

@@ -44,7 +44,12 @@ class OneKey:
         """The answer columns of each row. `length_s` is how long its sounds last."""
         names = [name for name in ("response", "response_time") if name in table]
         single = table.assign(**{name: _single(table, name) for name in names})
-        answers = format_of(self.task).answers(single, self.options.answers)
+        try:
+            answers = format_of(self.task).answers(single, self.options.answers)
+        except InputError as error:
+            raise InputError(
+                f"{error} If the row is no trial, leave it out with --where."
+            ) from None
         timed = single.where(single.filled("response_time") & answers.notna())
         times_s = self._in_seconds(timed, length_s, note) if len(timed.cells) else {}
         return {

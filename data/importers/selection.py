@@ -53,6 +53,7 @@ class Selection:
         self._by_status()
         self._by_loops()
         self._by_practice_columns()
+        self._refuse_unmarked_practice()
 
     def report(self, note: Note) -> None:
         for reason, rows in self._skipped.items():
@@ -193,6 +194,24 @@ class Selection:
                     f"{source.source}: {name} is '{found[0]}' in rows that would be main trials. "
                     f'Leave them out with --where "{name}!={found[0]}", or keep them with '
                     "--value phase=main."
+                )
+
+    def _refuse_unmarked_practice(self) -> None:
+        """OpenSesame and E-Prime give each loop a counter, which is missing until it begins."""
+        options, source = self._options, self._mapped.source
+        is_chosen = options.where or options.loops or "trial" in options.columns
+        if is_chosen or self._is_phased or self._loops.map(bool).any():
+            return
+        names = [name for name in source.cells if name not in PRACTICE_FLAGS]
+        if not (practice := [name for name in names if _PRACTICE.search(name)]):
+            return
+        for name in [*(name for name in names if name.startswith("count_")), *practice]:
+            if (filled := source.filled(name).loc[self.rows]).any() and not filled.all():
+                keep = f'--where "{name}="' if name in practice else f"--column trial={name}"
+                raise InputError(
+                    f"{source.source}: {name} has a value in only {filled.sum():,} of "
+                    f"{len(filled):,} trials, so some may be practice. Leave those out with "
+                    f"{keep}, or keep them all with --value phase=main."
                 )
 
 

@@ -133,6 +133,7 @@ CASES = {
     "unescaped quotes": ('response,prompt,participant,|f,"two" streams?,01,|j,"two" streams?,01,', "", "12"),
     "an inch mark": ('response,screen,participant,|f,24" wide,01,|j,24" wide,01,', "", "12"),
     "a row of totals": ("participant,n,response|a,1,f|a,2,j|Total,3,NA", "", "12"),
+    "rows without a value": ("participant,PracList,response|4,1,j|4,NULL,f|4,,j", "--where praclist=", "12"),
     "recoded keys": ("participant,response|a,left|a,right", "--recode response:left=f,right=j", "12"),
 }  # fmt: skip
 
@@ -147,6 +148,8 @@ def test_the_right_rows_become_trials(name, load, tmp_path):
 REFUSALS = {
     "two loops": (BUILDER.replace("practice", "trials_2"), "", "several loops"),
     "practice by another name": ("participant,block,response|a,training,j|a,test,f", "", "--where"),
+    "OpenSesame's counters": ("participant,count_main,count_warmup,response|4,NA,0,j|4,0,0,f", "", "--column trial=count_main"),
+    "E-Prime's lists": ("participant,PracList,TrialList,response|4,1,NULL,j|4,NULL,1,f", "", '--where "praclist="'),
     "a value that would pool": ("participant,soa_s,response|a,0.125,f|a,0.2,j", "", "would pool"),
     "an unknown key": ("participant,response|a,f|a,k", "", "missed"),
     "no such value": ("participant,part,response|a,answer,f", "--where part=anwser", "holds: answer"),

@@ -89,7 +89,7 @@ def test_no_built_in_study_has_such_conditions(name):
 @pytest.mark.parametrize(
     ("line", "home"),
     [
-        ("level_db_spl = [50, 70]", "under .sitting"),
+        ("catch_trials = 4", "under .sitting"),
         ("repeats = 4", "at the top"),
         ("[sitting]\nbase_hz = 400", "under .stimulus"),
     ],
