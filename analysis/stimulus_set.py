@@ -16,7 +16,7 @@ from ..errors import InputError, located
 from ..parallel import track
 from ..stimuli.synthesis import Sound, synthesise
 from ..stimuli.tones import ToneSequence
-from .inference.predictive import label
+from .plots.labels import row_label
 from .plots.streams import draw_tones, sheet_figure
 from .plots.style import new_axes, save
 
@@ -82,7 +82,7 @@ class StimulusSet:
         return self.conditions.loc[:, self.conditions.nunique(dropna=False) > 1]
 
     def _label(self, index: int) -> str:
-        return label(self._varying.iloc[index])
+        return row_label(self._varying.iloc[index])
 
     def __repr__(self) -> str:
         return f"<{len(self.tones)} stimuli of {self.study.name}>"

@@ -41,7 +41,7 @@ def sensitivity(
     """
     if not (n_different and n_same):
         return Sensitivity(*[np.nan] * 7)
-    z_hit, z_false = _z(hits, n_different), _z(false_alarms, n_same)
+    z_hit, z_false = z_of_count(*np.array([[hits, false_alarms], [n_different, n_same]])).tolist()
     d_prime = z_hit - z_false
     hit, false = _z_posterior(hits, n_different)[:, None], _z_posterior(false_alarms, n_same)
     lower, upper = map(float, central((hit - false).ravel(), interval))
@@ -61,8 +61,9 @@ def share_interval(n_yes: Floats, n_trials: Floats, interval: float) -> tuple[Fl
     return np.where(n_yes == 0, 0.0, lower), np.where(n_yes == n_trials, 1.0, upper)
 
 
-def _z(n_yes: int, n_trials: int) -> float:
-    return float(ndtri(np.clip(n_yes, 0.5, n_trials - 0.5) / n_trials))
+def z_of_count(n_yes: Floats, n_trials: Floats) -> Floats:
+    """z of a rate, which is moved inwards by half a trial if it is 0 or 1."""
+    return np.asarray(ndtri(np.clip(n_yes, 0.5, n_trials - 0.5) / n_trials))
 
 
 def _z_posterior(n_yes: int, n_trials: int) -> Floats:

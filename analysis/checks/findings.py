@@ -34,3 +34,8 @@ def headline(findings: Sequence[Finding]) -> str:
     if n_cautions := sum(each.severity == "caution" for each in findings):
         return f"The fit converged, with {n_cautions} caution{'s' * (n_cautions > 1)}."
     return "The fit converged and passed every check."
+
+
+def caveat(simulated: bool, converged: bool = True) -> str:
+    """The words that go under a figure, so that they travel with it."""
+    return ". ".join(["Simulated listeners"] * simulated + ["Not converged"] * (not converged))

@@ -8,7 +8,8 @@ from scipy.stats import norm
 
 from ...stimuli.tasks import STREAM_REPORT, Task
 from ...stimuli.tones import Floats
-from ..inference.predictive import BIN, Layout, Pooled, Predictive, label
+from ..inference.predictive import BIN, Layout, Pooled, Predictive
+from ..plots.labels import row_label, words
 
 FALSE_ALARM_RATE = 0.05
 MAX_LISTED = 6
@@ -78,8 +79,10 @@ def _gaps(pooled: Pooled, layout: Layout, task: Task) -> list[str]:
         observed, predicted = own.observed @ weights, own.predicted @ weights
         z = _z(observed, pooled.replicated[:, own.index] @ weights, 1 / own.n_trials.sum())
         if abs(z) > norm.isf(FALSE_ALARM_RATE):
-            where = label(own[fixed + layout.x].iloc[0])
-            where += f" to {own[layout.x[0]].iloc[-1]:g}" if len(own) > 1 else ""
+            place = own[fixed + layout.x].astype(object).iloc[0].copy()
+            if len(own) > 1:
+                place[layout.x[0]] = "{:g} to {:g}".format(*own[layout.x[0]].iloc[[0, -1]])
+            where = row_label(place)
             leaning = "segregated" if predicted > observed else "integrated"
             fault = f"is too {leaning}" if task.answers == STREAM_REPORT.answers else "is off"
             sentence = (
@@ -109,11 +112,12 @@ def _trends(pooled: Pooled, layout: Layout, answer: str) -> list[str]:
             > norm.isf(FALSE_ALARM_RATE / 2 / len(panels)) * replicated.std()
             > 0
         ):
-            where = f"At {label(own[layout.panel].iloc[0])}, the" if layout.panel else "The"
+            where = f"At {row_label(own[layout.panel].iloc[0])}, the" if layout.panel else "The"
             amount = "too little" if rise > replicated.mean() else "too much"
-            verb = "builds up" if x in {"n_cycles", "time_s"} else f"rises with {x}"
+            verb = "builds up" if x in {"n_cycles", "time_s"} else f"rises with {words(x)}"
+            span = row_label(pd.Series({x: f"{own[x].min():g} to {own[x].max():g}"}))
             sentences.append(
-                f"{where} model {verb} {amount}: from {x} {own[x].min():g} to {own[x].max():g}, "
+                f"{where} model {verb} {amount}: over {span}, "
                 f"the share of {answer} changes by {rise:+.2f} for listeners and "
                 f"{replicated.mean():+.2f} for the model."
             )

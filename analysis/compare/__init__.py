@@ -1,12 +1,13 @@
 """Rank observers and baselines by how well they predict answers that they have not seen."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from ...data.io.results import Provenance
 from ...data.trials import Data, Sources, read
@@ -21,6 +22,11 @@ from ..inference.likelihood import Likelihood, Predictor
 from ..inference.predictive import from_counts
 from ..inference.sampling import check_draws
 from ..jobs import fingerprint, run_jobs
+from ..plots import ranking
+from ..plots.answers import draw_models
+from ..plots.choices import chosen, rows_where
+from ..plots.style import plotting_on
+from ..reports.notebook import notebook_html
 from .baselines import BASELINES
 from .report import write_comparison
 from .result import MAX_PARETO_K, ComparisonResult
@@ -34,14 +40,38 @@ class Comparison(ComparisonResult):
     """Models ranked by their predictions. `table` has the ranking, and `findings` the verdict."""
 
     def save(self, folder: Path | str) -> None:
-        """Write comparison.csv and report.html."""
+        """Write comparison.csv, the figures and report.html."""
         write_comparison(self, folder)
+
+    def plot_ranking(self, test: str = "cells", *, ax: Axes | None = None) -> Axes:
+        """Each model's elpd less the best one's, with one standard error of that difference.
+
+        `test` says what was left out: "cells", or whole "conditions".
+        """
+        chosen(test, dict.fromkeys(ranking.tests_in(self.table)), "test that was run")
+        with plotting_on(ax, self.caveat) as axes:
+            ranking.draw_ranking(axes, self.table, test)
+        return axes
+
+    def plot_answers(
+        self, *, where: Mapping[str, Any] | None = None, ax: Axes | None = None
+    ) -> Axes:
+        """Observed shares as dots, and each model's as a line.
+
+        Conditions that are not along x are pooled. `where` picks some, such as ``{"df_st": 6}``.
+        """
+        kept = {name: rows_where(each, where) for name, each in self.ranked_predictions.items()}
+        with plotting_on(ax, self.caveat) as axes:
+            draw_models(axes, kept, self.data.tasks[0])
+        return axes
 
     def __repr__(self) -> str:
         return str(self.table.iloc[:, :8].to_string(index=False, float_format="%.1f"))
 
     def _repr_html_(self) -> str:
-        return str(self.table.to_html(index=False, float_format="%.1f"))
+        tables = {"Ranking": self.table.dropna(axis="columns", how="all")}
+        figures = {"Differences, with one standard error": ranking.ranking_figure(self.table)}
+        return notebook_html(self.findings, tables, figures, self.caveat)
 
 
 def compare(
@@ -77,12 +107,12 @@ def compare(
     >>> compare("trials.csv", ["gaussian", "fading"], folds=0).table  # doctest: +SKIP
     """
     check_draws(draws)
-    chosen = {each.name: each for each in map(get_observer, observers)}
-    if not chosen:
+    named = {each.name: each for each in map(get_observer, observers)}
+    if not named:
         raise InputError("compare needs at least one observer.")
     trials = _one_task(fitted_trials(read(data, **reading)))
-    announce(trials, doubts := data_findings(trials, next(iter(chosen.values()))))
-    likelihoods = [likelihood_for(trials, each) for each in chosen.values()]
+    announce(trials, doubts := data_findings(trials, next(iter(named.values()))))
+    likelihoods = [likelihood_for(trials, each) for each in named.values()]
     baselines = [make(arrange(trials)) for make in BASELINES.get(trials.tasks[0], ())]
     predictors: list[Predictor] = [*likelihoods, *baselines]
 

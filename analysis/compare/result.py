@@ -8,7 +8,7 @@ import pandas as pd
 
 from ...data.io.results import Provenance
 from ...data.trials import Data
-from ..checks.findings import Finding, worst_first
+from ..checks.findings import Finding, caveat, worst_first
 from ..inference.likelihood import Predictor
 from ..inference.predictive import Predictive
 
@@ -30,6 +30,15 @@ class ComparisonResult:
     @property
     def cells(self) -> pd.DataFrame:
         return self.predictors[0].cells
+
+    @property
+    def ranked_predictions(self) -> dict[str, Predictive]:
+        return {name: self.predictions[name] for name in self.table.model}
+
+    @property
+    def caveat(self) -> str:
+        """What must be said wherever one of the figures is shown."""
+        return caveat(self.data.simulated, self.table.converged.all())
 
     @cached_property
     def table(self) -> pd.DataFrame:

@@ -1,6 +1,5 @@
 """Fit an observer to listeners' answers."""
 
-import html
 import logging
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -18,14 +17,14 @@ from ...model.population.fitted import FittedGroup
 from ...model.population.priors import Priors
 from ...parallel import not_in_a_job
 from ...progress import progress
-from ..checks.findings import Finding, headline
+from ..checks.findings import Finding
 from ..checks.trials import data_findings
 from ..inference.intervals import DEFAULT_INTERVAL, check_interval
 from ..inference.sampling import check_draws, model_of, sample
 from .forecast import conditions_of, forecast
 from .options import as_list, fitted_trials, ignoring, likelihood_for, read_priors
-from .report import write_report
-from .result import FitResult
+from .plotting import FitPlots
+from .report import for_notebook, write_report
 from .storage import read_files, to_arviz, write_files
 
 log = logging.getLogger(__name__)
@@ -33,12 +32,12 @@ log.addFilter(not_in_a_job)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(FitResult):
+class Fit(FitPlots):
     """A posterior, with the data and settings that gave it. Read `findings` before the numbers.
 
     Attributes
     ----------
-    parameters, effects, groups, cues, correlations, predictions
+    parameters, effects, groups, cues, correlations, predictions, d_primes
         Tables, as in the files that `save` writes.
     findings, converged
         The verdict.
@@ -112,12 +111,26 @@ class Fit(FitResult):
         result.knowing(likelihood=self.likelihood, model=self.model)
         return result
 
+    def with_interval(self, interval: float) -> "Fit":
+        """The same draws, with intervals of another width in every table and figure.
+
+        Examples
+        --------
+        >>> load("out").with_interval(0.95).save("out-95")  # doctest: +SKIP
+        """
+        check_interval(interval)
+        settings = {**self.settings, "interval": interval}
+        result = replace(self, provenance=replace(self.provenance, settings=settings))
+        unchanged = {"likelihood", "model", "findings"} & set(vars(self))
+        result.knowing(**{name: vars(self)[name] for name in unchanged})
+        return result
+
     def to_arviz(self) -> xr.DataTree:
         """`trace` with the observed data and the log likelihood, as posterior.nc holds it."""
         return to_arviz(self)
 
     def save(self, folder: Path | str) -> None:
-        """Write the tables, posterior.nc and report.html. `unbraid.load` reads them back."""
+        """Write tables, figures, posterior.nc and report.html. `unbraid.load` reads them back."""
         with result_folder(folder, self.provenance) as scratch, progress("Writing the report"):
             write_files(self, scratch)
             write_report(self, scratch)
@@ -131,11 +144,7 @@ class Fit(FitResult):
         )
 
     def _repr_html_(self) -> str:
-        cautions = [str(each) for each in self.findings if each.severity != "ok"]
-        lines = repr(self)[1:-1], headline(self.findings), *cautions
-        first = self.parameters[self.parameters.participant == self.parameters.participant[0]]
-        tables = [each.to_html(index=False) for each in (first, self.effects) if len(each)]
-        return "".join([*(f"<p>{html.escape(line)}</p>" for line in lines), *tables])
+        return for_notebook(self, repr(self)[1:-1])
 
 
 def fit(

@@ -3,6 +3,8 @@
 from importlib.metadata import version
 from pathlib import Path
 
+from matplotlib.figure import Figure
+
 from ...data.ids import GROUP
 from ...model.population.structure import LKJ_ETA
 from ...model.tasks import get_rule
@@ -10,42 +12,91 @@ from ...stimuli.tasks import Task
 from ..checks.findings import headline
 from ..checks.misfit import listener_p_values
 from ..inference.convergence import N_CHAINS
-from ..plots import answers, parameters
+from ..inference.intervals import percent
+from ..plots import answers, d_primes, effects, parameters
+from ..plots.colours import one_palette
+from ..plots.scales import parameter_label
+from ..reports.notebook import notebook_html
 from ..reports.pages import write_page
 from .result import FitResult
 
-MAX_LISTENER_PANELS = 30
+MAX_LISTENER_PANELS = 20
 
 
 def write_report(fit: FitResult, folder: Path) -> None:
-    observer, population = fit.group.observer, fit.group.population
-    has_both = {"sigma", "alpha"} <= {each.name for each in population.free}
+    population = fit.group.population
+    with one_palette():
+        tasks = [_task_section(fit, task) for task in fit.predictive.tasks]
+        figures = _figures(fit)
     write_page(
         "fit.html",
         folder / "report.html",
+        caveat=fit.caveat,
         fit=fit,
         provenance=fit.provenance,
-        observer=observer,
+        observer=fit.group.observer,
         population=population,
         headline=headline(fit.findings),
-        percent=f"{100 * fit.interval:g}%",
+        percent=percent(fit.interval),
         n_chains=N_CHAINS,
         lkj_eta=LKJ_ETA,
-        names=[GROUP] * population.is_group + population.names,
-        symbols={each.name: each.symbol for each in population.parameters},
-        scales={each.name: each.scale for each in population.parameters},
+        by_name={each.name: each for each in population.parameters},
+        parameter_label=parameter_label,
+        group=GROUP,
         estimates=_estimates(fit),
         ratios=fit.parameters[fit.parameters.parameter.str.endswith("_ratio")],
-        tasks=[_task_section(fit, task) for task in fit.predictive.tasks],
-        joint=parameters.joint_figure(fit.group) if has_both else None,
-        priors=parameters.prior_figure(fit.group),
-        recovery=None
-        if fit.truth is None
-        else parameters.recovery_figure(
-            fit.parameters.merge(fit.truth), [p for p in population.free if p.shapes_clustering]
-        ),
+        tasks=tasks,
+        figures=figures,
+        max_outlines=parameters.MAX_OUTLINES,
+        max_names=parameters.MAX_NAMES,
+        max_with_intervals=effects.MAX_WITH_INTERVALS,
         versions={name: version(name) for name in ("pymc", "nutpie", "arviz")},
     )
+
+
+def for_notebook(fit: FitResult, title: str) -> str:
+    """The verdict and the main results, with only those figures that need no prediction."""
+    cautions = [each for each in fit.findings if each.severity != "ok"]
+    first = fit.parameters[fit.parameters.participant == fit.parameters.participant[0]]
+    about = f"medians and {percent(fit.interval)} intervals"
+    tables = {"Parameters": first, "Effects": fit.effects, "Groups": fit.groups}
+    figures = {"σ and α together": _joint_figure(fit)}
+    if len(fit.effects):
+        figures = {f"Effects: {about}": effects.effects_figure(fit.group, fit.effects)}
+    return notebook_html(
+        [title, headline(fit.findings), *cautions],
+        {f"{name}: {about}": each.drop(columns="converged") for name, each in tables.items()},
+        {name: figure for name, figure in figures.items() if figure},
+        fit.caveat,
+    )
+
+
+def _figures(fit: FitResult) -> dict[str, Figure]:
+    """Those that this fit has something for, apart from each task's."""
+    group = fit.group
+    figures = {"prior": parameters.prior_figure(group)}
+    if joint := _joint_figure(fit):
+        figures["joint"] = joint
+    if len(fit.effects):
+        figures["effects"] = effects.effects_figure(group, fit.effects)
+    if len(fit.groups):
+        figures["groups"] = effects.groups_figure(group, fit.groups)
+    if effects.covariates(group.population):
+        figures["covariates"] = effects.covariates_figure(group, fit.interval)
+    if len(fit.d_primes):
+        figures["dprime"] = d_primes.d_prime_figure(fit.d_primes)
+    if fit.truth is not None:
+        recovered = fit.parameters.merge(fit.truth)
+        clustering = [each for each in group.population.free if each.shapes_clustering]
+        figures["recovery"] = parameters.recovery_figure(recovered, clustering)
+    return figures
+
+
+def _joint_figure(fit: FitResult) -> Figure | None:
+    free = {each.name: each for each in fit.group.population.free}
+    if not {"sigma", "alpha"} <= set(free):
+        return None
+    return parameters.joint_figure(fit.group, free["sigma"], free["alpha"], fit.interval)
 
 
 def _estimates(fit: FitResult) -> dict[tuple[str, str], object]:
@@ -57,15 +108,21 @@ def _estimates(fit: FitResult) -> dict[tuple[str, str], object]:
 
 
 def _task_section(fit: FitResult, task: Task) -> dict[str, object]:
-    layout = fit.predictive.layout(task)
-    p_values = listener_p_values(fit.predictive, task, layout)
-    shown = sorted(p_values.nsmallest(MAX_LISTENER_PANELS).index)
+    predictive = fit.predictive
+    roles = answers.Roles.of(predictive, task)
+    own_roles = roles.by_listener(predictive, task)
+    p_values = listener_p_values(predictive, task, predictive.layout(task))
+    worst = set(p_values.nsmallest(MAX_LISTENER_PANELS).index)
+    shown = [name for name in fit.group.population.names if name in worst]
     return {
         "name": task,
         "methods": get_rule(task).methods(fit.group.observer),
-        "by_condition": answers.by_condition_figure(fit.predictive, task),
-        "by_listener": answers.by_listener_figure(fit.predictive, task, shown),
-        "pooled_over": layout.others if layout.panel else [],
+        "roles": roles,
+        "by_condition": answers.answers_figure(predictive, task, roles),
+        "own_roles": own_roles,
+        "by_listener": answers.answers_figure(predictive, task, own_roles, shown)
+        if len(p_values) > 1
+        else None,
         "n_shown": len(shown),
         "n_listeners": len(p_values),
     }

@@ -14,7 +14,7 @@ from ...data.trials import Data
 from ...errors import InputError
 from ...model.population.fitted import FittedGroup
 from ...stimuli.tones import Floats
-from ..checks.findings import Finding, worst_first
+from ..checks.findings import Finding, caveat, worst_first
 from ..checks.verdict import judge
 from ..inference.arrangement import arrange
 from ..inference.convergence import Convergence
@@ -23,6 +23,7 @@ from ..inference.likelihood import Likelihood
 from ..inference.predictive import Predictive, predict_answers
 from ..inference.sampling import model_of, set_data
 from . import estimates
+from .d_primes import d_prime_table
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +55,11 @@ class FitResult:
     def interval(self) -> float:
         """The width of every interval, as a share."""
         return float(self.settings.get("interval", DEFAULT_INTERVAL))
+
+    @property
+    def caveat(self) -> str:
+        """What must be said wherever one of the figures is shown."""
+        return caveat(self.simulated, self.converged)
 
     @property
     def by(self) -> list[str]:
@@ -123,6 +129,16 @@ class FitResult:
     def predictions(self) -> pd.DataFrame:
         """Observed and predicted shares, for each listener and condition that was heard."""
         return self.predictive.table()
+
+    @cached_property
+    def d_primes(self) -> pd.DataFrame:
+        """Observed and predicted d′ by condition: the listeners' mean, and then each listener's.
+
+        `predicted` and its range come from replicated data, scored like the `observed`, so both
+        have the ceiling that few trials set. `asymptote` is the model's d′ for unlimited trials.
+        Empty unless a task has same and different trials.
+        """
+        return d_prime_table(self.predictive)
 
     @cached_property
     def findings(self) -> list[Finding]:

@@ -34,6 +34,8 @@ def write_files(fit: FitResult, folder: Path) -> None:
     for name in "parameters", "predictions", "effects", "groups", "cues", "correlations", "truth":
         if (table := getattr(fit, name)) is not None and len(table):
             write_table(table, folder / f"{name}.csv")
+    if len(fit.d_primes):
+        write_table(fit.d_primes, folder / "dprime.csv")
     to_arviz(fit).to_netcdf(folder / TRACE, engine="h5netcdf")
     record = {
         "format": FIT_FORMAT,

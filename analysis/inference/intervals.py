@@ -16,6 +16,11 @@ def check_interval(width: float) -> None:
         )
 
 
+def percent(width: float) -> str:
+    """Such as "97.5%"."""
+    return f"{100 * width:g}%"
+
+
 def central(draws: Floats, width: float = DEFAULT_INTERVAL) -> tuple[Floats, Floats]:
     """The ends of the interval along the first axis."""
     lower, upper = np.quantile(draws, [(1 - width) / 2, (1 + width) / 2], axis=0)

@@ -156,11 +156,3 @@ def from_counts(
     frame[BIN] = (tenths + 0.5) / 10
     tasks = [part.task for part in predictor.parts]
     return Predictive(frame, columns, population.listeners, tasks, expected, replicated, interval)
-
-
-def label(values: pd.Series) -> str:
-    """Such as 'df_st 3, n_cycles 2'."""
-    shown = values.dropna().items()
-    return ", ".join(
-        f"{name} {v:g}" if isinstance(v, float) else f"{name} {v}" for name, v in shown
-    )

@@ -1,7 +1,8 @@
 """Answers against posterior predictions."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,108 +11,257 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ...stimuli.tasks import Task
-from ..inference.predictive import Layout, Predictive, label
-from .style import colour, literal, panels
+from ..inference.predictive import Predictive
+from .colours import MODEL, OBSERVED, colours_of
+from .labels import axes_label, condition_label, shown
+from .style import legend, literal, panels
 
-AXIS_NAMES = {
-    "n_cycles": "Cycles heard",
-    "time_s": "Time (s)",
-    "df_st": "Separation (semitones)",
-    "soa_s": "Onset interval (s)",
-    "predicted_share": "Predicted share, in tenths",
-}
-
-
-def by_condition_figure(predictive: Predictive, task: Task) -> Figure:
-    layout = predictive.layout(task)
-    frame = predictive.pooled(layout.columns, task).frame
-    parts = _split(frame, layout.panel)
-    size_in = (3.0 if len(parts) > 3 else 3.6, 3.2) if layout.is_curve else (8, 3.6)
-    return _figure(frame, parts, layout, layout.others, task, size_in)
+MAX_PANELS = 24
+# With fewer trials to a dot, bands of replicated shares would fill the panel.
+LEAST_TRIALS_TO_REPLICATE = 10
+# A curve with more points has small dots, and ticks at round numbers.
+MAX_MARKED_POINTS = 12
+# Lines are moved apart, in all by this share of a step, so that their dots and bars do not hide.
+CURVE_SPREAD, BAR_SPREAD = 0.12, 0.6
 
 
-def by_listener_figure(predictive: Predictive, task: Task, participants: Sequence[str]) -> Figure:
-    layout = predictive.layout(task)
-    lines = layout.panel or layout.others
-    frame = predictive.pooled(["participant", *lines, *layout.x], task).frame
-    parts = {name: frame[frame.participant == name] for name in participants}
-    return _figure(frame, parts, layout, lines, task, (3.2, 2.3))
+@dataclass(frozen=True)
+class Roles:
+    """The columns that run along `x`, colour the `lines`, make `panels`, or are `pooled`.
+
+    Shading is the range of replicated shares if `shades_replicates`, and else of the prediction.
+    """
+
+    x: list[str]
+    lines: list[str]
+    panels: list[str]
+    pooled: list[str]
+    is_curve: bool
+    shades_replicates: bool = True
+
+    @classmethod
+    def of(cls, predictive: Predictive, task: Task) -> "Roles":
+        """Stimuli get the colours, since a listener's own panel has them too. Groups get panels."""
+        layout, own = predictive.layout(task), predictive.frame[predictive.frame.task == task]
+        x = [name for name in layout.x if name not in predictive.listeners] or layout.x
+        rest = [name for name in layout.columns if name not in x]
+        lines = [name for name in rest if name not in predictive.listeners][:1] or rest
+        others = [name for name in rest if name not in lines]
+        if _count(own, others) > MAX_PANELS:
+            return cls(x, lines, [], others, layout.is_curve)
+        return cls(x, lines, others, [], layout.is_curve)
+
+    def by_listener(self, predictive: Predictive, task: Task) -> "Roles":
+        pooled = [name for name in self.panels + self.pooled if name not in predictive.listeners]
+        roles = replace(self, panels=["participant"], pooled=pooled)
+        dots = predictive.frame[predictive.frame.task == task].groupby(roles.columns, dropna=False)
+        is_enough = dots.n_trials.sum().median() >= LEAST_TRIALS_TO_REPLICATE
+        return replace(roles, shades_replicates=bool(is_enough or not self.is_curve))
+
+    def in_one_panel(self) -> "Roles":
+        return replace(self, lines=self.lines + self.panels, panels=[])
+
+    def by_model(self, predictive: Predictive) -> "Roles":
+        apart = self.lines + self.panels
+        n = next(
+            n
+            for n in range(len(apart), -1, -1)
+            if _count(predictive.frame, apart[:n]) <= MAX_PANELS
+        )
+        return replace(self, lines=[], panels=apart[:n], pooled=self.pooled + apart[n:])
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.panels, *self.lines, *self.x]
 
 
-def models_figure(predictions: Mapping[str, Predictive], task: Task) -> Figure:
-    """Several models' predictions of the same answers."""
-    first = next(iter(predictions.values()))
-    layout = first.layout(task)
-    by = layout.panel + layout.x
-    # All models share the first one's rows, which matters where they are binned by prediction.
-    frame = pd.concat(
-        replace(each, frame=first.frame).pooled(by, task).frame.assign(model=name)
-        for name, each in predictions.items()
-    )
-    parts = _split(frame, layout.panel)
-    return _figure(frame, parts, layout, ["model"], task, (3.6, 3.2), same_answers=True)
-
-
-def _figure(
-    frame: pd.DataFrame,
-    parts: dict[str, pd.DataFrame],
-    layout: Layout,
-    lines: list[str],
-    task: Task,
-    size_in: tuple[float, float],
-    same_answers: bool = False,
+def answers_figure(
+    predictive: Predictive, task: Task, roles: Roles, participants: Sequence[str] | None = None
 ) -> Figure:
-    figure, grid = panels(len(parts), 4 if len(parts) > 9 else 3, size_in, share=True)
-    places = frame[layout.x].drop_duplicates().sort_values(layout.x).reset_index(drop=True)
-    places["x"] = places[layout.x[0]] if layout.is_curve else places.index
-    line_names = list(_split(frame, lines))
-    gap = np.diff(places.x).min() if len(places) > 1 else 1.0
+    frame = predictive.pooled(roles.columns, task).frame
+    colours = _line_colours(frame, roles)
+    if participants is None:
+        parts = split(frame, roles.panels)
+    else:
+        parts = {literal(name): frame[frame.participant == name] for name in participants}
+    figure, grid = _grid(len(parts), frame, roles)
     for axes, (title, part) in zip(grid, parts.items(), strict=True):
-        for name, line in _split(part.merge(places), lines).items():
-            at = line_names.index(name)
-            shift = (at - (len(line_names) - 1) / 2) * gap * (0.06 if layout.is_curve else 0.25)
-            line = line if same_answers else line.assign(x=line.x + shift)
-            _draw_line(
-                axes, line, colour(at), "black" if same_answers else colour(at), layout.is_curve
-            )
-        axes.set(ylim=(-0.04, 1.04))
-        axes.set_title(literal(title), fontsize=10)
-        if not layout.is_curve:
-            names = [
-                literal(
-                    ", ".join(f"{v:g}" if isinstance(v, float) else str(v) for v in row.dropna())
-                )
-                for _, row in places[layout.x].iterrows()
-            ]
-            crowded = sum(map(len, names)) > 9 * size_in[0]
-            axes.set_xticks(places.x, names, rotation=90 * crowded, fontsize=8)
-            axes.set_xlim(-0.6, len(places) - 0.4)
-        elif len(places) <= 8:
-            axes.set_xticks(places.x)
-    figure.supxlabel(
-        literal(", ".join(AXIS_NAMES.get(name, name) for name in layout.x)), fontsize=10
-    )
-    figure.supylabel(f"Share of “{task.answers[-1]}”", fontsize=10)
-    if lines:
-        handles = [Line2D([], [], color=colour(at)) for at in range(len(line_names))]
-        labels = list(map(literal, line_names))
-        figure.legend(handles, labels, loc="outside upper center", ncols=5, frameon=False)
+        _draw_panel(axes, part, Places(frame, roles.x, roles.is_curve), roles, colours)
+        axes.set_title(title)
+    name_axes(figure, grid, roles.x, _share_of(task))
+    legend(figure, _key(colours))
     return figure
 
 
-def _draw_line(axes: Axes, line: pd.DataFrame, shade: str, dots: str, is_curve: bool) -> None:
+def draw_answers(axes: Axes, predictive: Predictive, task: Task) -> None:
+    roles = Roles.of(predictive, task).in_one_panel()
+    frame = predictive.pooled(roles.columns, task).frame
+    colours = _line_colours(frame, roles)
+    _draw_panel(axes, frame, Places(frame, roles.x, roles.is_curve), roles, colours)
+    axes.set(xlabel=x_label(roles.x), ylabel=_share_of(task))
+    legend(axes, _key(colours))
+
+
+def models_figure(predictions: Mapping[str, Predictive], task: Task, roles: Roles) -> Figure:
+    """Several models' predictions of the same answers."""
+    frame = _of_all_models(predictions, task, roles)
+    parts = split(frame, roles.panels)
+    figure, grid = _grid(len(parts), frame, roles)
+    for axes, (title, part) in zip(grid, parts.items(), strict=True):
+        _draw_models(axes, part, Places(frame, roles.x, roles.is_curve))
+        axes.set_title(title)
+    name_axes(figure, grid, roles.x, _share_of(task))
+    legend(figure)
+    return figure
+
+
+def draw_models(axes: Axes, predictions: Mapping[str, Predictive], task: Task) -> None:
+    """As `models_figure`, in one panel. Other conditions than those along a curve are pooled."""
+    roles = Roles.of(next(iter(predictions.values())), task)
+    x = roles.x if roles.is_curve else roles.x + roles.lines
+    roles = replace(roles, x=x, lines=[], panels=[])
+    frame = _of_all_models(predictions, task, roles)
+    _draw_models(axes, frame, Places(frame, roles.x, roles.is_curve))
+    axes.set(xlabel=x_label(roles.x), ylabel=_share_of(task))
+    legend(axes)
+
+
+class Places:
+    """Where conditions stand along x: to scale on a curve, and otherwise evenly, by name."""
+
+    def __init__(self, frame: pd.DataFrame, columns: list[str], is_curve: bool) -> None:
+        self.conditions = frame[columns].drop_duplicates().sort_values(columns, ignore_index=True)
+        self.is_curve = is_curve
+        self.x = np.asarray(self.conditions[columns[0]] if is_curve else self.conditions.index)
+        self.step = np.diff(self.x).min() if len(self.x) > 1 else 1.0
+
+    def placed(self, rows: pd.DataFrame, line: int = 0, n_lines: int = 1) -> pd.DataFrame:
+        """The rows with their `place`, a little aside for each of several lines."""
+        spread = self.step * (CURVE_SPREAD if self.is_curve else BAR_SPREAD)
+        shift = spread * ((line + 0.5) / n_lines - 0.5)
+        return rows.merge(self.conditions.assign(place=self.x + shift))
+
+    def mark(self, axes: Axes) -> None:
+        names = [literal(", ".join(map(shown, row))) for row in self.conditions.to_numpy(object)]
+        if not self.is_curve:
+            axes.set_xticks(self.x, names)
+            axes.set_xlim(-0.6, len(self.x) - 0.4)
+        elif len(self.x) > 1 and self.step >= np.ptp(self.x) / MAX_MARKED_POINTS:
+            axes.set_xticks(self.x, names)
+
+
+def draw_prediction(axes: Axes, line: pd.DataFrame, shade: str, is_curve: bool, **key: Any) -> None:
+    """A line in its band, or a tick on its bar, from placed rows."""
     low, high = line.replicate_lower, line.replicate_upper
     if is_curve and len(line) > 1:
-        axes.fill_between(line.x, low, high, color=shade, alpha=0.16, linewidth=0)
-        axes.plot(line.x, line.predicted, color=shade)
+        axes.fill_between(line.place, low, high, color=shade, alpha=0.18, linewidth=0)
+        axes.plot(line.place, line.predicted, color=shade, linewidth=1.2, **key)
     else:
-        axes.vlines(line.x, low, high, color=shade, alpha=0.25, linewidth=9)
-        axes.plot(line.x, line.predicted, "_", color=shade, markersize=11)
-    size, edge = (6.5, "white") if len(line) < 16 else (2.5, dots)
-    axes.plot(line.x, line.observed, "o", color=dots, markersize=size, markeredgecolor=edge)
+        axes.vlines(line.place, low, high, color=shade, alpha=0.3, linewidth=6)
+        axes.plot(line.place, line.predicted, "_", color=shade, ms=8, mew=1.2, **key)
 
 
-def _split(frame: pd.DataFrame, by: list[str]) -> dict[str, pd.DataFrame]:
-    if not by:
-        return {"": frame}
-    return {label(part[by].iloc[0]): part for _, part in frame.groupby(by, dropna=False)}
+def draw_observed(axes: Axes, line: pd.DataFrame, shade: str, **key: Any) -> None:
+    size, edge = (4.2, 0.4) if len(line) <= MAX_MARKED_POINTS else (1.8, 0)
+    style: dict[str, Any] = {
+        "color": shade,
+        "markersize": size,
+        "mec": "white",
+        "mew": edge,
+        "zorder": 3,
+    }
+    axes.plot(line.place, line.observed, "o", **style, **key)
+
+
+def x_label(columns: Sequence[str]) -> str:
+    return literal(axes_label(columns))
+
+
+def name_axes(figure: Figure, grid: Sequence[Axes], x: Sequence[str], y_label: str) -> None:
+    """Once for all panels."""
+    if len(grid) == 1:
+        grid[0].set(xlabel=x_label(x), ylabel=y_label)
+    else:
+        figure.supxlabel(x_label(x))
+        figure.supylabel(y_label)
+
+
+def _grid(n_panels: int, frame: pd.DataFrame, roles: Roles) -> tuple[Figure, list[Axes]]:
+    n_places = _count(frame, roles.x)
+    if not roles.is_curve and n_places > MAX_MARKED_POINTS:
+        return panels(n_panels, 1 if n_places > 30 else 2, (6.9, 2.4), share=True)
+    if n_panels <= 2:
+        return panels(n_panels, 2, (3.4, 2.3), share=True)
+    return panels(
+        n_panels, 4 if n_panels <= 16 else 5, (1.8, 1.7 if n_panels <= 8 else 1.45), share=True
+    )
+
+
+def _draw_panel(
+    axes: Axes, part: pd.DataFrame, places: Places, roles: Roles, colours: Mapping[str, str]
+) -> None:
+    if not roles.shades_replicates:
+        part = part.assign(replicate_lower=part.lower, replicate_upper=part.upper)
+    for name, rows in split(part, roles.lines).items():
+        line = places.placed(rows, list(colours).index(name), len(colours))
+        draw_prediction(axes, line, colours[name], roles.is_curve)
+        draw_observed(axes, line, colours[name] if name else OBSERVED)
+    _mark_shares(axes, places)
+
+
+def _draw_models(axes: Axes, part: pd.DataFrame, places: Places) -> None:
+    colours = colours_of(part.model.unique().tolist())
+    draw_observed(
+        axes, places.placed(part[part.model == part.model.iloc[0]]), OBSERVED, label="Observed"
+    )
+    for at, (name, shade) in enumerate(colours.items()):
+        aside = () if places.is_curve else (at, len(colours))
+        line = places.placed(part[part.model == name], *aside)
+        line = line.assign(replicate_lower=np.nan, replicate_upper=np.nan)
+        draw_prediction(axes, line, shade, places.is_curve, label=literal(name))
+    _mark_shares(axes, places)
+
+
+def _of_all_models(predictions: Mapping[str, Predictive], task: Task, roles: Roles) -> pd.DataFrame:
+    # All models share the first one's rows, which matters where they are binned by prediction.
+    rows = next(iter(predictions.values())).frame
+    return pd.concat(
+        replace(each, frame=rows).pooled(roles.columns, task).frame.assign(model=name)
+        for name, each in predictions.items()
+    )
+
+
+def _mark_shares(axes: Axes, places: Places) -> None:
+    places.mark(axes)
+    axes.set_ylim(-0.04, 1.04)
+    axes.set_yticks([0, 0.5, 1], ["0", "0.5", "1"])
+
+
+def _share_of(task: Task) -> str:
+    return f"Share of “{literal(task.answers[-1])}”"
+
+
+def _line_colours(frame: pd.DataFrame, roles: Roles) -> dict[str, str]:
+    if not roles.lines:
+        return {"": MODEL}
+    names = list(split(frame, roles.lines))
+    is_scale = len(roles.lines) == 1 and frame[roles.lines[0]].dtype.kind in "if"
+    return colours_of(names, ordered=is_scale and len(names) > 2)
+
+
+def _key(colours: Mapping[str, str]) -> dict[str, Line2D]:
+    if "" in colours:
+        dot = Line2D([], [], color=OBSERVED, marker="o", markersize=3.5, linestyle="")
+        return {"Observed": dot, "Model": Line2D([], [], color=MODEL, linewidth=1.2)}
+    style: dict[str, Any] = {"marker": "o", "markersize": 3.5, "linewidth": 1.2}
+    return {name: Line2D([], [], color=shade, **style) for name, shade in colours.items()}
+
+
+def _count(frame: pd.DataFrame, by: list[str]) -> int:
+    return len(frame[by].drop_duplicates()) if by else 1
+
+
+def split(frame: pd.DataFrame, by: list[str]) -> dict[str, pd.DataFrame]:
+    """Rows by their label."""
+    groups = frame.groupby(by, dropna=False) if by else [((), frame)]
+    return {literal(condition_label(by, key)): part for key, part in groups}

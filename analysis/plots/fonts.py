@@ -14,6 +14,7 @@ _PREFERRED = (
     *("Microsoft YaHei", "Yu Gothic", "Malgun Gothic", "Nirmala UI", "Leelawadee UI"),
     *("Hiragino Sans", "Arial Unicode MS", "Noto Sans CJK JP", "Noto Sans Devanagari"),
 )
+_WEIGHTS = 400, 500  # regular and medium
 
 _log = logging.getLogger(__name__)
 
@@ -37,7 +38,7 @@ def _installed() -> dict[str, str]:
         font.name: font.fname
         for font in font_manager.fontManager.ttflist
         # The last resort has every character, as a box.
-        if (font.style, font.weight) == ("normal", 400) and "LastResort" not in font.fname
+        if font.style == "normal" and font.weight in _WEIGHTS and "LastResort" not in font.fname
     }
     order = *_USUAL, *_PREFERRED, *sorted(files)
     return {name: files[name] for name in order if name in files}

@@ -1,6 +1,7 @@
 """Words and units for the names of columns. A lab's own columns keep their names."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
@@ -36,11 +37,15 @@ _COLUMNS = {
     "n_cycles": ("cycles", ""),
     "n_tones": ("tones", ""),
     "time_s": ("time from onset", "s"),
+    "predicted_share": ("predicted share, in tenths", ""),
+    "different": ("different trial", ""),
     "pattern": ("pattern", ""),
     "session": ("session", ""),
     "within": ("within", ""),
 }
 _SYMBOLS = {"semitones": "st"}
+_GREEK = {"sigma": "σ", "alpha": "α"}
+_COUNTS = "n_cycles", "n_tones"
 
 
 def shown(value: object) -> str:
@@ -60,11 +65,42 @@ def axis_label(column: str) -> str:
     return name[0].upper() + name[1:] + f" ({unit})" * bool(unit)
 
 
+def axes_label(columns: Sequence[str]) -> str:
+    """For ticks that give several columns: "Low separation, high separation (semitones)"."""
+    units = {_COLUMNS.get(column, ("", ""))[1] for column in columns}
+    if len(units) != 1 or not (unit := units.pop()):
+        return ", ".join(map(axis_label, columns))
+    names = ", ".join(map(words, columns))
+    return f"{names[0].upper()}{names[1:]} ({unit})"
+
+
 def condition_label(columns: Iterable[str], values: Iterable[object]) -> str:
-    """Such as "separation 6 st, cycles 4"."""
+    """Such as "separation 6 st, 4 cycles"."""
     parts = []
     for column, value in zip(columns, values, strict=True):
         name, unit = _COLUMNS.get(column, (column, ""))
         text = "none" if pd.isna(value) else f"{shown(value)} {_SYMBOLS.get(unit, unit)}"
-        parts.append(f"{name} {text}".rstrip())
+        if column == "different" and value in (0, 1):
+            parts.append("different trials" if value else "same trials")
+        elif column in _COUNTS and not pd.isna(value):
+            parts.append(text + (name.removesuffix("s") if value == 1 else name))
+        else:
+            parts.append(f"{name} {text}".rstrip())
     return ", ".join(parts)
+
+
+def row_label(row: pd.Series) -> str:
+    """The `condition_label` of a row, without the columns that it lacks."""
+    return condition_label(row.dropna().index, row.dropna())
+
+
+def effect_label(effect: str) -> str:
+    """Such as "musician yes × session 2 on σ", for "sigma:musician[yes]:session[2]"."""
+    parameter, _, term = effect.partition(":")
+    names = (f"{words(name)} {level}".rstrip() for name, level in factors_of(term))
+    return f"{' × '.join(names)} on {_GREEK.get(parameter, parameter)}"
+
+
+def factors_of(term: str) -> list[tuple[str, str]]:
+    """Each variable of a term such as "age:musician[yes]", with its group if it has one."""
+    return re.findall(r"([^:\[]+)(?:\[(.*?)\](?=:|$))?", term)

@@ -1,106 +1,115 @@
 """Posteriors of the parameters."""
 
-from typing import Literal
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from contourpy import contour_generator
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, map_coordinates
 from scipy.stats import norm
 
-from ...model.parameters import ALPHA, SIGMA, Parameter
+from ...model.parameters import Parameter
 from ...model.population.fitted import FittedGroup
 from ...stimuli.tones import Floats
-from .style import GREY, colour, literal, panels
+from ..inference.intervals import percent
+from .colours import GREY, MODEL, OBSERVED
+from .point_labels import label_points
+from .scales import scale_axis
+from .style import legend, panels
 
-MAX_CONTOURS = 24
+# With more listeners, their outlines, and then their names, would be a tangle.
+MAX_OUTLINES, MAX_NAMES = 12, 30
+N_BINS, SMOOTHING_BINS = 80, 4.0
+# A prior is drawn over all but this share at each end.
+PRIOR_TAIL = 0.003
 
 
-def joint_figure(fit: FittedGroup) -> Figure:
-    figure, [axes] = panels(1, 1, (8, 5))
-    names, sigma, alpha = fit.population.names, fit.draws("sigma"), fit.draws("alpha")
-    centres = np.median(sigma, axis=0), np.median(alpha, axis=0)
-    if len(names) > MAX_CONTOURS:
-        axes.plot(*centres, ".", color=colour(0), label="listeners' medians")
-    else:
-        for at, name in enumerate(names):
-            shade, centre = colour(at % 6), (centres[0][at], centres[1][at])
-            _draw_region(axes, sigma[:, at], alpha[:, at], shade, 1)
-            axes.plot(*centre, "o", color=shade, markersize=4)
-            axes.annotate(
-                literal(name), centre, (4, 3), textcoords="offset points", color=shade, size=8
-            )
-    if fit.population.is_group:
-        _draw_region(axes, fit.draws("sigma_group"), fit.draws("alpha_group"), "black", 2.5)
-        axes.plot([], [], color="black", linewidth=2.5, label="the group's centre")
-        figure.legend(loc="outside upper right", ncols=2, frameon=False)
-    axes.autoscale()
-    _scale(axes, "x", SIGMA)
-    _scale(axes, "y", ALPHA)
+def joint_figure(group: FittedGroup, x: Parameter, y: Parameter, interval: float) -> Figure:
+    figure, [axes] = panels(1, 1, (3.4, 2.9))
+    draw_joint(axes, group, x, y, interval)
+    legend(figure)
     return figure
 
 
-def prior_figure(fit: FittedGroup) -> Figure:
-    parameters = fit.population.free
-    figure, grid = panels(len(parameters), 4, (3.4, 2.6))
-    draws = fit.draws("coefficient")
-    for at, (axes, parameter) in enumerate(zip(grid, parameters, strict=True)):
-        sd = fit.population.coefficients.prior_sd[at]
-        prior = norm(parameter.unconstrain(parameter.centre), sd)
-        density, edges = np.histogram(draws[:, at], 30, density=True)
-        x = np.linspace(min(prior.ppf(0.003), edges[0]), max(prior.ppf(0.997), edges[-1]), 200)
-        axes.fill_between(
-            parameter.constrain(x), prior.pdf(x), color=GREY, alpha=0.45, label="prior"
-        )
-        axes.stairs(
-            density,
-            parameter.constrain(edges),
-            fill=True,
-            color=colour(0),
-            alpha=0.75,
-            label="posterior",
-        )
-        axes.set(yticks=[], ylim=(0, None))
-        _scale(axes, "x", parameter)
-    grid[0].legend(frameon=False, fontsize=8)
-    return figure
+def draw_joint(axes: Axes, group: FittedGroup, x: Parameter, y: Parameter, interval: float) -> None:
+    names, across, up = group.population.names, group.draws(x.name), group.draws(y.name)
+
+    def draw_outline(first: Floats, second: Floats, **style: Any) -> None:
+        line = outline(x.unconstrain(first), y.unconstrain(second), interval)
+        axes.plot(x.constrain(line[:, 0]), y.constrain(line[:, 1]), **style)
+
+    medians = np.median(across, axis=0), np.median(up, axis=0)
+    size = 3 if len(names) <= MAX_NAMES else 2
+    axes.plot(*medians, "o", color=OBSERVED, ms=size, mew=0, zorder=2.5, label="Listener's median")
+    for at in range(len(names)) if len(names) <= MAX_OUTLINES else ():
+        label = f"Listener, {percent(interval)}"
+        draw_outline(across[:, at], up[:, at], color=GREY, linewidth=0.6, label=label)
+    if group.population.is_group:
+        centres = group.draws(f"{x.name}_group"), group.draws(f"{y.name}_group")
+        label = f"Group's centre, {percent(interval)}"
+        draw_outline(*centres, color=MODEL, linewidth=1.5, zorder=2.8, label=label)
+    if 1 < len(names) <= MAX_NAMES:
+        label_points(axes, *medians, names)
+    axes.margins(0.08)
+    scale_axis(axes, "x", x)
+    scale_axis(axes, "y", y)
 
 
-def recovery_figure(recovered: pd.DataFrame, parameters: tuple[Parameter, ...]) -> Figure:
-    """`recovered` is a parameter table with the true `value` of each row."""
-    figure, grid = panels(len(parameters), 3, (4.2, 3.6))
+def outline(x: Floats, y: Floats, share: float) -> Floats:
+    """The edge of the densest region that holds `share` of the draws. NaN parts its islands."""
+    # Smoothing is done with the correlation taken out, since it would fatten a thin ridge.
+    centre, root = np.mean([x, y], axis=1), np.linalg.cholesky(np.cov(x, y))
+    white = np.linalg.solve(root, np.array([x, y]) - centre[:, None])
+    limits = [(each.min() - 1, each.max() + 1) for each in white]
+    counts, *edges = np.histogram2d(white[0], white[1], N_BINS, limits)
+    density = gaussian_filter(counts, SMOOTHING_BINS, mode="constant")
+    middles = [(each[:-1] + each[1:]) / 2 for each in edges]
+    in_bins = [np.interp(v, own, np.arange(N_BINS)) for v, own in zip(white, middles, strict=True)]
+    level = np.quantile(map_coordinates(density, in_bins, order=1), 1 - share)
+    contours = contour_generator(middles[0], middles[1], density.T, line_type="ChunkCombinedNan")
+    [line] = contours.lines(level)[0]
+    return np.asarray(line @ root.T + centre)
+
+
+def prior_figure(group: FittedGroup) -> Figure:
+    parameters = group.population.free
+    figure, grid = panels(len(parameters), 3, (2.6, 1.5))
     for axes, parameter in zip(grid, parameters, strict=True):
-        own = recovered[recovered.parameter == parameter.name]
-        axes.vlines(own.value, own.lower, own.upper, color=colour(0), alpha=0.4)
-        axes.plot(own.value, own["median"], "o", color=colour(0), markersize=4)
-        axes.plot(*[own.value.agg(["min", "max"])] * 2, color=GREY, linestyle=":")
-        _scale(axes, "x", parameter)
-        _scale(axes, "y", parameter)
-        axes.set(xlabel=f"True {parameter.label}", ylabel=f"Fitted {parameter.label}")
+        draw_prior(axes, group, parameter)
+    legend(figure)
     return figure
 
 
-def _draw_region(axes: Axes, sigma: Floats, alpha: Floats, shade: str, width: float) -> None:
-    """Outline the densest region that holds 90% of the draws."""
-    logs = np.log([sigma, alpha])
-    limits = [np.quantile(v, [0.003, 0.997]) + v.std() * np.array([-0.5, 0.5]) for v in logs]
-    counts, *edges = np.histogram2d(logs[0], logs[1], 60, limits)
-    density = gaussian_filter(counts, 2.2)
-    order = np.argsort(density, axis=None)
-    level = density.flat[order[np.searchsorted(counts.flat[order].cumsum(), 0.1 * counts.sum())]]
-    x, y = (np.exp((edge[:-1] + edge[1:]) / 2) for edge in edges)
-    axes.contour(x, y, density.T, [level], colors=shade, linewidths=width)
+def draw_prior(axes: Axes, group: FittedGroup, parameter: Parameter) -> None:
+    at, coefficients = group.population.free.index(parameter), group.population.coefficients
+    prior = norm(coefficients.prior_mean[at], coefficients.prior_sd[at])
+    density, edges = np.histogram(group.draws("coefficient")[:, at], 30, density=True)
+    ends = min(prior.ppf(PRIOR_TAIL), edges[0]), max(prior.isf(PRIOR_TAIL), edges[-1])
+    x, edges = np.linspace(*ends, 200), parameter.constrain(edges)
+    axes.fill_between(
+        parameter.constrain(x), prior.pdf(x), color=GREY, alpha=0.5, linewidth=0, label="Prior"
+    )
+    axes.stairs(density, edges, fill=True, color=MODEL, alpha=0.8, label="Posterior")
+    axes.set(yticks=[], ylim=(0, None), ylabel="Density")
+    scale_axis(axes, "x", parameter)
 
 
-def _scale(axes: Axes, which: Literal["x", "y"], parameter: Parameter) -> None:
-    axes.set(**{f"{which}scale": parameter.scale, f"{which}label": parameter.label})
-    axis = axes.xaxis if which == "x" else axes.yaxis
-    low, high = axis.get_view_interval()
-    if parameter.scale == "log":
-        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 60 else (1,)))
-    elif parameter.scale == "logit":
-        axis.set_ticks([p for p in (0.001, 0.01, 0.1, 0.25, 0.5, 0.75, 0.9) if low < p < high])
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
+def recovery_figure(recovered: pd.DataFrame, parameters: Sequence[Parameter]) -> Figure:
+    """`recovered` is a parameter table with the true `value` of each row."""
+    parameters = [each for each in parameters if each.name in set(recovered.parameter)]
+    figure, grid = panels(len(parameters), 3, (3.2, 2.4))
+    for axes, parameter in zip(grid, parameters, strict=True):
+        draw_recovery(axes, recovered, parameter)
+    return figure
+
+
+def draw_recovery(axes: Axes, recovered: pd.DataFrame, parameter: Parameter) -> None:
+    own = recovered[recovered.parameter == parameter.name]
+    axes.vlines(own.value, own.lower, own.upper, color=MODEL, alpha=0.45, linewidth=0.8)
+    axes.plot(own.value, own["median"], "o", color=MODEL, markersize=3)
+    axes.plot(*[own.value.agg(["min", "max"])] * 2, color=GREY, linestyle=":", linewidth=1)
+    scale_axis(axes, "x", parameter, "True")
+    scale_axis(axes, "y", parameter, "Fitted")

@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 
 from ..power import LISTENER_FACTORS, TRIAL_FACTORS, WANTED_POWER, PowerForecast
 from .colours import GREY, OBSERVED, colours_of
+from .labels import effect_label
 from .style import legend, literal, panels
 
 
@@ -18,7 +19,9 @@ def draw_power(axes: Axes, forecast: PowerForecast) -> None:
     lengths = {max(1, round(forecast.n_trials * factor)) for factor in TRIAL_FACTORS}
     labels = {f"{n_trials} trials": n_trials for n_trials in sorted(lengths)}
     for label, shade in colours_of(list(labels), ordered=True).items():
-        axes.plot(n_listeners, forecast.power(n_listeners, labels[label]), c=shade, label=label)
+        axes.plot(
+            n_listeners, forecast.power(n_listeners, labels[label]), c=shade, lw=1.2, label=label
+        )
     if forecast.found:
         test = binomtest(sum(forecast.found), len(forecast.found))
         low, high = test.proportion_ci(forecast.interval)
@@ -33,7 +36,7 @@ def draw_power(axes: Axes, forecast: PowerForecast) -> None:
         )
     axes.axhline(WANTED_POWER, color=GREY, linestyle=":")
     axes.set(xlabel="Listeners", ylabel="Chance of finding it", xlim=(0, None), ylim=(0, 1.03))
-    axes.set_title(literal(f"{forecast.effect} = {forecast.size:g}"))
+    axes.set_title(literal(f"An effect of {forecast.size:g}: {effect_label(forecast.effect)}"))
 
 
 def power_figure(forecasts: Sequence[PowerForecast]) -> Figure:

@@ -20,12 +20,20 @@ from ...errors import InputError
 from .colours import AMBER, BLUE, GREEN, PINK, SKY, VERMILION
 from .colours import GREY as GREY
 from .fonts import drawable, families
-from .typeset import SMALL_PT, rewrite, typeset, use_fonts, wrapped
+from .typeset import (
+    COLUMN_IN,
+    PAGE_IN,
+    SMALL_PT,
+    TALLEST_IN,
+    grow,
+    rewrite,
+    typeset,
+    typeset_panel,
+    use_fonts,
+    wrapped,
+)
 
 COLOURS = [BLUE, VERMILION, GREEN, PINK, AMBER, SKY, "#000000", "#8C6D31"]
-MM_PER_IN = 25.4
-# One column of a journal's page, both columns, and the page's height.
-COLUMN_IN, PAGE_IN, TALLEST_IN = 85 / MM_PER_IN, 174 / MM_PER_IN, 230 / MM_PER_IN
 # A figure that asks for more than this gets both columns.
 WIDEST_FOR_A_COLUMN_IN = 5.0
 # Text does not shrink with a figure, so its height shrinks by no more than this.
@@ -69,6 +77,17 @@ def new_axes() -> Axes:
     from matplotlib import pyplot
 
     return tidy(pyplot.subplots(layout="constrained")[1])
+
+
+@contextmanager
+def plotting_on(ax: Axes | None, caveat: str = "") -> Iterator[Axes]:
+    """Yield a user's axes, or new ones above the `caveat`. Their text is fitted afterwards."""
+    axes = ax or new_axes()
+    yield axes
+    with _printing():
+        typeset_panel(axes)
+    if ax is None and isinstance(axes.figure, Figure):
+        stamp(axes.figure, caveat)
 
 
 def new_figure(width_in: float, height_in: float) -> Figure:
@@ -117,7 +136,8 @@ def legend(owner: Figure | Axes, entries: Mapping[str, Any] | None = None) -> No
         trial.remove()
         if fits:
             break
-    owner.legend(handles, labels, ncols=n_columns, **style)
+    key = owner.legend(handles, labels, ncols=n_columns, **style)
+    grow(owner, key.get_window_extent().height)
 
 
 def stamp(figure: Figure, warning: str) -> Figure:
@@ -126,6 +146,9 @@ def stamp(figure: Figure, warning: str) -> Figure:
     if warning and isinstance(engine, ConstrainedLayoutEngine):
         strip = 1.5 * SMALL_PT / 72 / figure.get_figheight()
         engine.set(rect=(0, strip, 1, 1 - strip))
+        for text in figure.texts:  # a label of all the x axes does not move with the layout
+            if text.get_verticalalignment() == "bottom":
+                text.set_y(text.get_position()[1] + strip)
         figure.text(0.99, strip / 2, warning, size=SMALL_PT, ha="right", va="center", color="0.35")
     return figure
 

@@ -1,6 +1,5 @@
 """Can a study measure σ and α? Simulate it, fit it, and see."""
 
-import html
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,12 +18,17 @@ from ...model.population.priors import prior_settings
 from ...model.population.saved import Fitted
 from ...model.tasks import get_rule
 from ..checks.design import design_findings
+from ..checks.findings import caveat
 from ..inference.arrangement import MAX_PEOPLE
 from ..inference.intervals import DEFAULT_INTERVAL, check_interval
 from ..inference.sampling import check_draws
 from ..jobs import fingerprint
+from ..plots import calibration
+from ..plots.choices import chosen
+from ..plots.parameters import draw_recovery, recovery_figure
 from ..plots.power import draw_power
-from ..plots.style import legend, new_axes
+from ..plots.style import legend, plotting_on
+from ..reports.notebook import notebook_html
 from .jobs import CohortJob, fit_cohorts, fitted_rows, simulate_cohort
 from .report import write_recovery
 from .result import RecoveryResult
@@ -41,20 +45,48 @@ class Recovery(RecoveryResult):
         """Write recovery.csv, coverage.csv, precision.csv, any power.csv, and report.html."""
         write_recovery(self, folder)
 
-    def plot_power(self, effect: str | None = None, ax: Axes | None = None) -> Axes:
+    def plot_power(self, effect: str | None = None, *, ax: Axes | None = None) -> Axes:
         """The chance of finding an effect against the number of listeners. Default: the first."""
-        known = {each.effect: each for each in self.forecasts}
-        if (effect := effect or next(iter(known), "")) not in known:
-            raise InputError(f"the effects that were simulated are: {', '.join(known) or 'none'}.")
-        draw_power(axes := ax or new_axes(), known[effect])
-        legend(axes)
+        own = chosen(effect, {each.effect: each for each in self.forecasts}, "simulated effect")
+        with plotting_on(ax, caveat(simulated=True)) as axes:
+            draw_power(axes, own)
+            legend(axes)
+        return axes
+
+    def plot_recovery(self, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
+        """One typical cohort's medians and intervals against the truth. Default: of σ."""
+        own = chosen(parameter, self.parameters, "parameter")
+        with plotting_on(ax, caveat(simulated=True)) as axes:
+            draw_recovery(axes, self.main, own)
+        return axes
+
+    def plot_precision(
+        self, parameter: str | None = None, of: str = "listener", *, ax: Axes | None = None
+    ) -> Axes:
+        """The precision `of` a "listener" against trials, or of the "group" against listeners."""
+        own = chosen(parameter, {each.name: each for each in self.aims}, "parameter with an aim")
+        chosen(of, calibration.VIEWS, "choice for `of`")
+        size = self.main.iloc[0]
+        with plotting_on(ax, caveat(simulated=True)) as axes:
+            calibration.draw_precision(axes, self.precision, size, of, own, self.aims[own])
+        return axes
+
+    def plot_ranks(self, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
+        """Where the true values fell in their posteriors. Level bars mean a calibrated fit."""
+        if self.from_prior.empty:
+            raise InputError("there are no ranks to draw, since cohorts was 0.")
+        own = chosen(parameter, self.parameters, "parameter")
+        with plotting_on(ax, caveat(simulated=True)) as axes:
+            calibration.draw_ranks(axes, self.from_prior, own)
         return axes
 
     def __repr__(self) -> str:
         return "\n".join(map(str, self.findings))
 
     def _repr_html_(self) -> str:
-        return "".join(f"<p>{html.escape(str(each))}</p>" for each in self.findings)
+        tables = {"Precision": self.precision, "Coverage": self.coverage}
+        figures = {"Recovery": recovery_figure(self.main, self.clustering_parameters)}
+        return notebook_html(self.findings, tables, figures, caveat(simulated=True))
 
 
 def recover(

@@ -79,6 +79,24 @@ class RecoveryResult:
     def main(self) -> pd.DataFrame:
         return self.rows[(self.rows.cohort == self.main_cohort) & (self.rows.participant != GROUP)]
 
+    @property
+    def from_prior(self) -> pd.DataFrame:
+        """The listeners of the cohorts that test calibration."""
+        return self.rows[(self.rows.population == "prior") & (self.rows.participant != GROUP)]
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return {each.name: each for each in self.population.free}
+
+    @property
+    def clustering_parameters(self) -> list[Parameter]:
+        return [each for each in self.population.free if each.shapes_clustering]
+
+    @property
+    def aims(self) -> dict[Parameter, float]:
+        """The factor within which each should be known. A cue's σ has the aim of σ."""
+        return {each: AIMS.get(name, AIMS["sigma"]) for name, each in self.measured.items()}
+
     @cached_property
     def findings(self) -> list[Finding]:
         findings = [
@@ -93,10 +111,11 @@ class RecoveryResult:
         shown = self.coverage[self.coverage.parameter.isin(self.measured)]
         if len(shown):
             text = "; ".join(
-                f"{r.parameter} {r.coverage:.0%} ± {r.se:.0%}" for r in shown.itertuples()
+                f"{self.measured[r.parameter].symbol} {r.coverage:.0%} ± {r.se:.0%}"
+                for r in shown.itertuples()
             )
             whose = f"{shown.n_listeners.max()} listeners' {self.interval:.0%} intervals"
-            text = f"Of {whose}, these held: {text}."
+            text = f"Of {whose}, these shares held the truth: {text}."
             if any(abs(shown.coverage - self.interval) > 3 * shown.se):
                 findings.append(
                     Finding(
@@ -116,7 +135,7 @@ class RecoveryResult:
         own = self.precision.query(
             "of == 'listener' and parameter == @name and n_listeners == @size.n_listeners"
         )
-        symbol, aim = self.measured[name].symbol, AIMS.get(name, AIMS["sigma"])
+        symbol, aim = self.measured[name].symbol, self.aims[self.measured[name]]
         factor = own.factor[own.n_trials == size.n_trials].item()
         title = f"{size.n_trials} trials give a listener's {symbol} within a factor of {factor:.2f}"
         slope, intercept = np.polyfit(np.log(own.n_trials), np.log(np.log(own.factor)), 1)

@@ -49,6 +49,18 @@ class FittedGroup:
         chosen = np.linspace(0, len(coefficients) - 1, n_draws).astype(int)
         return [Group(self.population, coefficients[i], sds[i], correlations[i]) for i in chosen]
 
+    def centres_at(self, parameter: str, rows: pd.DataFrame) -> Floats:
+        """The median listener at each row of covariates, by (draw, row), on the parameter's scale.
+
+        A number or group that the rows lack is at its mean.
+        """
+        population, coefficients = self.population, self.draws("coefficient")
+        centres = coefficients[:, [population.coefficients.names.index(parameter)] * len(rows)]
+        if design := population.designs.get(parameter):
+            contrasts = coefficients[:, population.contrasts_of(parameter)]
+            centres = centres + contrasts @ design.contrasts_at(rows).T
+        return centres
+
     def median_group(self) -> Group:
         """The median coefficients and SDs, with the mean correlations."""
         coefficients, sds, correlations = self._group_draws()

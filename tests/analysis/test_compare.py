@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from listeners import unconstrained
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
 from scipy.special import expit
 from scipy.stats import betabinom, binom
 
@@ -31,7 +33,13 @@ def test_data_that_no_clustering_could_give_rank_the_regression_first(tmp_path):
     p = expit(2 * np.log(design.df_st / 6) - 1.5 * np.log(design.n_cycles / 4))
     n_two = np.random.default_rng(0).binomial(10, p)
     data = design.assign(pattern="ABA_", soa_s=0.12, n_trials=10, n_two=n_two)
-    compare(data, ["gaussian"], folds=2, draws=500).save(tmp_path)
+    (result := compare(data, ["gaussian"], folds=2, draws=500)).save(tmp_path)
+    ranking, answers = Figure().subplots(1, 2)
+    result.plot_ranking("conditions", ax=ranking), result.plot_answers(ax=answers)
+    dots, lines = ranking.collections[-1], {each.get_label(): each for each in answers.lines}
+    assert dots.get_offsets()[:, 0].tolist() == result.table.elpd_diff_conditions.tolist()
+    colours = [to_hex(lines[name].get_color()) for name in result.table.model]
+    assert [*map(to_hex, dots.get_facecolors())] == colours
 
     table = pd.read_csv(tmp_path / "comparison.csv", index_col="model")
     assert table.kind.to_dict() == {

@@ -1,5 +1,6 @@
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 
 from unbraid.analysis.recover import recover
 from unbraid.data.study import parse_study
@@ -25,7 +26,11 @@ def test_intervals_cover_and_narrow_with_more_trials(unbraid, tmp_path):
 
 def test_one_condition_cannot_separate_sigma_from_alpha():
     study = parse_study(STUDY.format(1, "df_st = 6\nn_cycles = 4"))
-    findings = recover(study, participants=2, cohorts=0, draws=300).findings
+    result = recover(study, participants=2, cohorts=0, draws=300)
+    findings, (left, right) = result.findings, Figure().subplots(1, 2)
+    true_alphas = result.main.query("parameter == 'alpha'").value.tolist()
+    assert result.plot_recovery("alpha", ax=left).lines[0].get_xdata().tolist() == true_alphas
+    assert result.plot_precision(of="group", ax=right).lines[0].get_xdata().tolist() == [2, 4]
     assert "This design cannot separate σ from α" in [finding.title for finding in findings]
 
 

@@ -1,12 +1,15 @@
 """Fits that are saved, loaded and asked about new stimuli."""
 
 import json
+import re
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+from figures import svg_text
 from listeners import counts
+from matplotlib.figure import Figure
 
 import unbraid as ub
 from unbraid.model.listener import ModelListener
@@ -85,3 +88,29 @@ def test_a_fit_of_format_1_loads_and_forecasts_its_own_predictions(stored):
     both = old.predict(then[stimulus].drop_duplicates()).merge(then, on=["participant", *stimulus])
     assert len(both) == len(then)
     np.testing.assert_allclose(both.predicted_x, both.predicted_y, atol=0.015)
+
+
+def test_every_figure_is_saved_with_its_text_and_no_file_is_empty(saved):
+    folder = saved[1]
+    pictures = re.findall(r'href="([^"]+)\.svg"', (folder / "report.html").read_text("utf-8"))
+    assert len(pictures) == 4 and not (folder / "dprime.csv").exists()
+    assert all((folder / f"{name}.{kind}").exists() for name in pictures for kind in ("pdf", "png"))
+    labels = svg_text(folder / "figure-listeners-stream-report.svg")
+    assert {"Separation (semitones)", "2 cycles", *SIGMAS} <= set(labels)
+    assert all(len(pd.read_csv(path)) for path in folder.glob("*.csv"))
+
+
+def test_plots_draw_on_the_axes_given_at_the_width_chosen(saved):
+    result, wider = saved[0], saved[0].with_interval(0.99)
+    left, right = Figure().subplots(1, 2)
+    assert result.plot_answers(where={"participant": "007", "n_cycles": 6}, ax=left) is left
+    own = result.predictions.query("participant == '007' and n_cycles == 6")
+    assert left.lines[1].get_ydata().tolist() == own.observed.tolist()
+    labels = [each.get_text() for each in wider.plot_joint(ax=right).get_legend().texts]
+    assert "Group's centre, 99%" in labels
+    assert (wider.parameters.upper > result.parameters.upper).all()
+    assert "<img" in result._repr_html_()
+    with pytest.raises(ub.InputError, match="no parameter with a formula"):
+        result.plot_effects()
+    with pytest.raises(ub.InputError, match="'5' is not a value of n_cycles"):
+        result.plot_answers(where={"n_cycles": 5})

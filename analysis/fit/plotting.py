@@ -1,0 +1,118 @@
+"""A fit's figures, one panel at a time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from ...errors import InputError
+from ...model.parameters import Parameter
+from ..plots import answers, d_primes, effects, parameters
+from ..plots.choices import chosen, rows_where
+from ..plots.style import legend, plotting_on
+from .result import FitResult
+
+
+class FitPlots(FitResult):
+    """Each method draws on `ax`, or on new axes, and returns them. The report draws the same.
+
+    Examples
+    --------
+    >>> figure, (left, right) = pyplot.subplots(1, 2, figsize=(6.85, 2.5))  # doctest: +SKIP
+    >>> result.plot_answers(ax=left), result.plot_joint(ax=right)  # doctest: +SKIP
+    """
+
+    def plot_answers(
+        self,
+        task: str | None = None,
+        *,
+        where: Mapping[str, Any] | None = None,
+        ax: Axes | None = None,
+    ) -> Axes:
+        """Observed shares as dots, and the model's as lines in the range of replicated data.
+
+        Parameters
+        ----------
+        task
+            Which task, if several were fitted. Default: the first.
+        where
+            Keeps the trials with these values, such as ``{"participant": "p01", "df_st": [3, 6]}``.
+        """
+        predictive = rows_where(self.predictive, where)
+        tasks = [each for each in predictive.tasks if each in set(predictive.frame.task)]
+        own = chosen(task, {str(each): each for each in tasks}, "task")
+        with plotting_on(ax, self.caveat) as axes:
+            answers.draw_answers(axes, predictive, own)
+        return axes
+
+    def plot_d_primes(self, *, ax: Axes | None = None) -> Axes:
+        """The model's d′ over the observed, by condition. See `d_primes`."""
+        if self.d_primes.empty:
+            raise InputError("d′ needs a task with both same and different trials.")
+        with plotting_on(ax, self.caveat) as axes:
+            d_primes.draw_d_primes(axes, self.d_primes)
+            legend(axes)
+        return axes
+
+    def plot_effects(self, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
+        """The terms of a parameter's formula, as factors on it. Default: the first with one."""
+        own = self._parameter(parameter, self.effects, "parameter with a formula")
+        with plotting_on(ax, self.caveat) as axes:
+            effects.draw_effects(axes, self.group, self.effects, own)
+        return axes
+
+    def plot_groups(self, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
+        """A parameter of each group's median listener. Default: σ."""
+        own = self._parameter(parameter, self.groups, "parameter by group")
+        with plotting_on(ax, self.caveat) as axes:
+            effects.draw_groups(axes, self.groups, own)
+        return axes
+
+    def plot_covariate(
+        self, column: str | None = None, parameter: str | None = None, *, ax: Axes | None = None
+    ) -> Axes:
+        """Listeners against a number in a formula, such as age, with each group's fitted line."""
+        pairs = effects.covariates(self.group.population)
+        numbers = {name: name for _, name in pairs}
+        column = chosen(column and column.lower(), numbers, "number in a formula")
+        options = {each.name: each for each, name in pairs if name == column}
+        own = chosen(parameter, options, f"parameter that depends on {column}")
+        with plotting_on(ax, self.caveat) as axes:
+            effects.draw_covariate(axes, self.group, own, column, self.interval)
+            legend(axes)
+        return axes
+
+    def plot_joint(self, x: str | None = None, y: str = "alpha", *, ax: Axes | None = None) -> Axes:
+        """Each listener's posterior of two parameters, and the group's. Default: σ and α."""
+        pair = self._parameter(x), self._parameter(y)
+        if pair[0] is pair[1]:
+            raise InputError(f"x and y are both {y}. Give two different parameters.")
+        with plotting_on(ax, self.caveat) as axes:
+            parameters.draw_joint(axes, self.group, *pair, self.interval)
+            legend(axes)
+        return axes
+
+    def plot_prior(self, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
+        """The prior and the posterior of the group's centre. Default: of σ."""
+        own = self._parameter(parameter)
+        with plotting_on(ax, self.caveat) as axes:
+            parameters.draw_prior(axes, self.group, own)
+            legend(axes)
+        return axes
+
+    def plot_recovery(self, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
+        """Fitted against true values, for a result of `demo`. Default: of σ."""
+        if self.truth is None:
+            raise InputError("this fit has no true values. One from `demo` does.")
+        own = self._parameter(parameter)
+        with plotting_on(ax, self.caveat) as axes:
+            parameters.draw_recovery(axes, self.parameters.merge(self.truth), own)
+        return axes
+
+    def _parameter(
+        self, name: str | None, table: pd.DataFrame | None = None, kind: str = "fitted parameter"
+    ) -> Parameter:
+        free = self.group.population.free
+        listed = [each for each in free if table is None or each.name in set(table.parameter)]
+        return chosen(name, {each.name: each for each in listed}, kind)
