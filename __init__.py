@@ -15,8 +15,9 @@ avoid_read_only_home()
 _HOMES = {
     "InputError": "errors",
     # Studies and stimuli
-    "Study": "data.study",
+    "study": "data.study.builtin",
     "load_study": "data.study.builtin",
+    "Study": "data.study",
     "render": "analysis.stimulus_set",
     # Running participants
     "run": "experiments.run",

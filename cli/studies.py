@@ -17,11 +17,9 @@ def study(
     ] = False,
 ) -> None:
     """Print a built-in study as TOML, to copy and edit."""
-    from ..data.study.builtin import builtin_names, builtin_text, load_study
+    from ..data.study.builtin import builtin_names, study
 
-    print(builtin_text(name).rstrip() if name else "\n".join(builtin_names()))
-    if name and text:
-        print(f"\n{load_study(name).instructions.as_toml()}")
+    print(study(name, text=text).text.rstrip() if name else "\n".join(builtin_names()))
 
 
 @app.command()

@@ -27,6 +27,8 @@ class Task(str):
         the trials. `Trial.different` marks those.
     instructions
         What its participants read, by the keys of a study file's ``[text]``.
+    adapts
+        Whether its studies may have an ``[adaptive]`` section.
 
     Examples
     --------
@@ -38,6 +40,7 @@ class Task(str):
     has_one_answer: bool
     compares: bool
     instructions: Mapping[str, str]
+    adapts: bool
 
     def __new__(
         cls,
@@ -46,17 +49,18 @@ class Task(str):
         has_one_answer: bool = True,
         compares: bool = False,
         instructions: Mapping[str, str] | None = None,
+        adapts: bool = False,
     ) -> Self:
         task = super().__new__(cls, name)
         task.answers, task.has_one_answer, task.compares = tuple(answers), has_one_answer, compares
-        task.instructions = dict(instructions or {})
+        task.instructions, task.adapts = dict(instructions or {}), adapts
         return task
 
     def __getnewargs__(self) -> tuple[Any, ...]:
         return str(self), self.answers, self.has_one_answer, self.compares, self.instructions
 
 
-STREAM_REPORT = Task("stream-report", instructions=words.STREAM_REPORT)
+STREAM_REPORT = Task("stream-report", instructions=words.STREAM_REPORT, adapts=True)
 ORDER = Task("order", ("same", "different"), compares=True, instructions=words.ORDER)
 HELD_KEYS = Task("held-keys", has_one_answer=False, instructions=words.HELD_KEYS)
 ADJUST = Task("adjust", has_one_answer=False, instructions=words.ADJUST)

@@ -1,8 +1,8 @@
 """The manual's examples run as written."""
 
-import importlib
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import typer
 
+import unbraid
 from unbraid.cli.main import app
 
 CHECKOUT = Path(__file__).parents[1]
@@ -62,5 +63,9 @@ def test_the_reference_has_every_command_and_option():
             max(each.opts, key=len) for each in command.params if each.opts[0].startswith("-")
         }
         assert options - {"--out", "--seed"} <= set(re.findall(r"--[a-z0-9-]+", row)), name
-        module, function = re.findall(r"`([\w.]+)\.(\w+)`", row.split("|")[-2])[0]
-        assert callable(getattr(importlib.import_module(f"unbraid.{module}"), function))
+        assert callable(getattr(unbraid, re.findall(r"`(\w+)`", row.split("|")[-2])[0]))
+
+
+def test_the_python_reference_is_made_from_todays_docstrings():
+    script = runpy.run_path(str(CHECKOUT / "scripts/python_reference.py"))
+    assert script["PAGE"].read_text() == script["page"](), "run scripts/python_reference.py"

@@ -18,7 +18,7 @@ from ...errors import InputError, located, suggestion
 from ...stimuli.paradigms import PARADIGMS, Paradigm
 from ...stimuli.quantities import Settings
 from ...stimuli.synthesis import SoundSettings, check_playable
-from ...stimuli.tasks import STREAM_REPORT, Task
+from ...stimuli.tasks import Task
 from ...stimuli.tokens import Token
 from ...stimuli.tones import ToneSequence
 from ...stimuli.trials import Condition, Trial
@@ -127,6 +127,12 @@ class Study:
         for name, content in self.files.items():
             if not (path := folder / STORED / name).exists() or path.read_bytes() != content:
                 write_whole(path, content, sync)
+
+    def save(self, path: Path | str) -> None:
+        """Write the study's TOML to a new file, to edit."""
+        if (path := Path(path)).exists():
+            raise InputError(f"{path} exists already. Choose another name.")
+        path.write_bytes(self.text.encode())
 
     def check_audible(self) -> None:
         """Refuse a study whose tones differ in a way that can be simulated, but not played."""
@@ -319,7 +325,7 @@ def _adaptive(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> AdaptiveSet
     if file.adaptive is None:
         return None
     with located("[adaptive]"):
-        if conditions[0].task is not STREAM_REPORT:
+        if not conditions[0].task.adapts:
             raise InputError("only reports of one or two streams can be adaptive.")
         if len(conditions) > MAX_CANDIDATES:
             raise InputError(f"{len(conditions):,} conditions pass the limit of {MAX_CANDIDATES}.")

@@ -23,6 +23,22 @@ def builtin_text(name: str) -> str:
     return (_FOLDER / f"{name}.toml").read_text(encoding="utf-8")
 
 
+def study(name: str, *, text: bool = False) -> Study:
+    """A built-in study to copy, as `unbraid study` prints it. Its `.text` is the TOML.
+
+    Parameters
+    ----------
+    text
+        Add all that participants read, to reword or translate.
+
+    Examples
+    --------
+    >>> study("galloping").save("mine.toml")  # doctest: +SKIP
+    """
+    plain = parse_study(toml := builtin_text(name))
+    return parse_study(f"{toml.rstrip()}\n\n{plain.instructions.as_toml()}\n") if text else plain
+
+
 def load_study(study: Study | Path | str) -> Study:
     """A built-in study by name, or a study file by path.
 

@@ -1,0 +1,46 @@
+"""The cookbook's files run outside the package, as a user's would, and give right answers."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from unbraid.model.observers import OBSERVERS
+from unbraid.model.tasks import RULES
+from unbraid.stimuli.paradigms import PARADIGMS
+from unbraid.stimuli.tasks import TASKS
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    registries = [(each, dict(each)) for each in (OBSERVERS, RULES, PARADIGMS, TASKS)]
+    yield lambda name: runpy.run_path(str(EXAMPLES / f"{name}.py"))
+    for registry, before in registries:
+        for name in set(registry) - set(before):
+            del registry[name]
+
+
+@pytest.mark.parametrize(
+    "name, parameter, largest_error",
+    [("new_observer", "sigma", 0.3), ("new_task", "habit", 0.25), ("new_paradigm", "sigma", 0.25)],
+)
+def test_a_users_own_part_is_simulated_and_recovered(run, name, parameter, largest_error):
+    made = run(name)
+    both = made["result"].parameters.merge(made["simulation"].truth)
+    own = both[both.parameter == parameter]
+    assert made["result"].converged and own.value.between(own.lower, own.upper).mean() >= 0.6
+    assert np.abs(np.log(own["median"] / own.value)).mean() < largest_error
+
+
+def test_the_notebook_fits_reloads_plots_and_forecasts(run, tmp_path):
+    made = run("notebook")
+    [effect] = made["result"].effects.itertuples()
+    assert 0 < effect.lower < 0.4 < effect.upper
+    assert (tmp_path / "figure.pdf").stat().st_size > 5000 and made["right"].has_data()
+    forecast = made["result"].predict(made["new"], new_listeners=True)
+    by_group = forecast.pivot(index="df_st", columns="musician", values="predicted")
+    assert (by_group.no > by_group.yes).all() and by_group.no.is_monotonic_increasing
