@@ -1,13 +1,14 @@
 """The dropout rule against recordings of the virtual sound card, on Linux and under Wine.
 
 Usage: dropouts.py [N]. On each rig N tones play undisturbed, and N with the process frozen at a
-random moment. The default of 150 takes about a quarter of an hour. Run scripts/test-windows first.
+random moment. The default of 100 takes four to five minutes. Run scripts/test-windows first.
 """
 
 import os
 import signal
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
@@ -58,31 +59,35 @@ def judged(rig, n_tones, freezes_s):
     return np.array(flagged), np.array(damage) / RATE_HZ
 
 
-def main(n_tones):
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    from measure import markdown
+def rows_of(name, windows, n_tones):
     from virtual_rig import virtual_rig
 
     rows = []
-    for name, windows in zip(FREEZES_S, (None, WINDOWS), strict=True):
-        with virtual_rig(windows=windows) as rig:
-            for process, freezes_s in ("undisturbed", None), ("frozen", FREEZES_S[name]):
-                flagged, damage_s = judged(rig, n_tones, freezes_s)
-                kinds = {
-                    "Whole": damage_s == 0,
-                    "Gap up to 10 ms": (damage_s > 0) & (damage_s <= AUDIBLE_GAP_S),
-                    "Gap over 10 ms": damage_s > AUDIBLE_GAP_S,
-                }
-                counts = {
-                    kind: f"{flagged[own].sum()} of {own.sum()}" for kind, own in kinds.items()
-                }
-                load = {"Load average": f"{os.getloadavg()[1]:.1f}"}
-                rows.append({"Rig": name, "Process": process, **counts, **load})
-    print(markdown(rows))
+    with virtual_rig(windows=windows) as rig:
+        for process, freezes_s in ("undisturbed", None), ("frozen", FREEZES_S[name]):
+            flagged, damage_s = judged(rig, n_tones, freezes_s)
+            kinds = {
+                "Whole": damage_s == 0,
+                "Gap up to 10 ms": (damage_s > 0) & (damage_s <= AUDIBLE_GAP_S),
+                "Gap over 10 ms": damage_s > AUDIBLE_GAP_S,
+            }
+            counts = {kind: f"{flagged[own].sum()} of {own.sum()}" for kind, own in kinds.items()}
+            load = {"Load average": f"{os.getloadavg()[0]:.1f}"}
+            rows.append({"Rig": name, "Process": process, **counts, **load})
+    return rows
+
+
+def main(n_tones):
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from measure import markdown
+
+    with ThreadPoolExecutor() as pool:  # both rigs at once, since they mostly wait
+        linux, wine = pool.map(rows_of, FREEZES_S, (None, WINDOWS), (n_tones, n_tones))
+    print(markdown(linux + wine))
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["play"]:
         play(sys.argv[2], int(sys.argv[3]))
     else:
-        main(int(sys.argv[1]) if sys.argv[1:] else 150)
+        main(int(sys.argv[1]) if sys.argv[1:] else 100)

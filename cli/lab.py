@@ -1,6 +1,5 @@
 """Commands for the rig and for running participants."""
 
-import signal
 from pathlib import Path
 from typing import Annotated
 
@@ -144,7 +143,6 @@ def run(
     """Run one participant. The same command resumes a sitting that was stopped."""
     from ..experiments.run import run
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the sound fades out
     summary = run(
         study,
         participant,

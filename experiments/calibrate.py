@@ -1,7 +1,7 @@
 """A guided sound-meter measurement."""
 
 import datetime
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
@@ -37,6 +37,7 @@ MAX_STEP_ERROR_DB, MAX_EAR_DIFFERENCE_DB = 2.0, 6.0
 DEFAULT_RANGE_HZ, LOWEST_HZ, HIGHEST_SHARE_OF_RATE = (125.0, 8000.0), 20.0, 0.45
 STEPS_PER_OCTAVE, N_REFINEMENTS = 3, 2
 MAX_BEND_DB = 1.5  # a reading this far off the line through its neighbours calls for more nearby
+SUSPECT_BEND_DB = 4.0  # one this far off may be mistyped, and is taken again
 EARS = "left", "right"
 
 
@@ -78,24 +79,39 @@ def measure_response(
     lowest, highest = STEPS_PER_OCTAVE * np.log2(np.divide(range_hz, REFERENCE_HZ))
     steps = np.arange(np.ceil(lowest + 0.25), np.floor(highest - 0.25) + 1)
     wanted_hz = [*range_hz, *REFERENCE_HZ * 2 ** (steps / STEPS_PER_OCTAVE)]
-    levels_db = {REFERENCE_HZ: 0.0}
-    for _ in range(N_REFINEMENTS + 1):
-        for frequency_hz in sorted({float(round(each)) for each in wanted_hz} - levels_db.keys()):
+    levels_db, confirmed_hz = {REFERENCE_HZ: 0.0}, set[float]()
+
+    def read(frequencies_hz: set[float]) -> None:
+        for frequency_hz in sorted(frequencies_hz):
             levels_db[frequency_hz] = round(read_db_spl(frequency_hz) - reference_db_spl, 3)
-        curve = tuple(sorted(levels_db.items()))
-        wanted_hz = _beside_bends_hz(curve)
-    return curve
+
+    for _ in range(N_REFINEMENTS + 1):
+        read({float(round(each)) for each in wanted_hz} - levels_db.keys())
+        ends_hz = min(levels_db), max(levels_db)  # an end shows only in its neighbour's bend
+        suspects_hz = {
+            hz
+            for bend in _bends_hz(levels_db, SUSPECT_BEND_DB)
+            for hz in bend
+            if hz == bend[1] or hz in ends_hz
+        }
+        read(suspects_hz - confirmed_hz)
+        confirmed_hz |= suspects_hz
+        wanted_hz = [
+            np.sqrt(middle_hz * neighbour_hz)
+            for below_hz, middle_hz, above_hz in _bends_hz(levels_db, MAX_BEND_DB)
+            for neighbour_hz in (below_hz, above_hz)
+        ]
+    return tuple(sorted(levels_db.items()))
 
 
-def _beside_bends_hz(curve: Curve) -> list[float]:
-    """The frequencies halfway to each neighbour of a reading that is far off their line."""
-    wanted_hz = []
-    for before, (frequency_hz, level_db), after in zip(curve, curve[1:], curve[2:], strict=False):
-        neighbours_hz, neighbours_db = np.transpose([before, after])
-        on_line_db = np.interp(np.log(frequency_hz), np.log(neighbours_hz), neighbours_db)
-        if abs(level_db - on_line_db) > MAX_BEND_DB:
-            wanted_hz += np.sqrt(frequency_hz * neighbours_hz).tolist()
-    return wanted_hz
+def _bends_hz(levels_db: dict[float, float], least_db: float) -> Iterator[tuple[float, ...]]:
+    """Each three frequencies in a row whose middle level is far off the line through the others."""
+    rising_hz = sorted(levels_db)
+    for below, middle, above in zip(rising_hz, rising_hz[1:], rising_hz[2:], strict=False):
+        outer_db = levels_db[below], levels_db[above]
+        on_line_db = np.interp(np.log(middle), np.log([below, above]), outer_db)
+        if abs(levels_db[middle] - on_line_db) > least_db:
+            yield below, middle, above
 
 
 def calibrate(
@@ -177,17 +193,22 @@ def calibrate(
 def _measure_ears(
     meter: "_Meter", range_hz: tuple[float, float] | None
 ) -> tuple[tuple[float, float], tuple[Curve, Curve] | None]:
-    """Each earphone goes on the coupler once. The right one's checks come before its long part."""
+    """The readings that can be refused come first, so that a refusal wastes little work."""
     meter.ask("Put the LEFT earphone on the meter's coupler, and press Enter: ")
     left_db_spl = meter.read("left", REFERENCE_HZ)
-    left = range_hz and measure_response(partial(meter.read, "left"), left_db_spl, range_hz)
     meter.ask("Put the RIGHT earphone on the meter's coupler, and press Enter: ")
     right_db_spl = meter.read("right", REFERENCE_HZ)
     meter.say(f"Leave it there. The next tone is {STEP_DB:g} dB softer.")
     softer_db_spl = meter.read("right", REFERENCE_HZ, TONE_DBFS - STEP_DB)
     full_scale_db_spl = full_scale_from(left_db_spl, right_db_spl, softer_db_spl)
-    right = range_hz and measure_response(partial(meter.read, "right"), right_db_spl, range_hz)
-    return full_scale_db_spl, (left, right) if left and right else None
+    if range_hz is None:
+        return full_scale_db_spl, None
+    meter.say("Leave it there for the other frequencies. A surprising reading is asked for again.")
+    right = measure_response(partial(meter.read, "right"), right_db_spl, range_hz)
+    meter.ask("Put the LEFT earphone back on the coupler, and press Enter: ")
+    reseated_db_spl = meter.read("left", REFERENCE_HZ)
+    left = measure_response(partial(meter.read, "left"), reseated_db_spl, range_hz)
+    return full_scale_db_spl, (left, right)
 
 
 def _summary(calibration: Calibration) -> str:

@@ -39,12 +39,13 @@ def onset_errors_s(player: Player, source: Device, latency_s: float) -> NDArray[
         recording, _, _, start_s = stream.get_audio_data()
         stream.stop()
     loudest = recording[:, np.abs(recording).max(axis=0, initial=0).argmax()]
-    return np.array([_error_s(loudest, sweep, rate_hz, each - start_s) for each in onsets_s])
+    return np.array([onset_error_s(loudest, sweep, rate_hz, each - start_s) for each in onsets_s])
 
 
-def _error_s(
+def onset_error_s(
     recording: NDArray[np.float32], sweep: NDArray[np.float64], rate_hz: int, stated_s: float
 ) -> float:
+    """How long after `stated_s`, from the recording's start, the sweep is found in it."""
     first = max(round((stated_s - REACH_S) * rate_hz), 0)
     near = recording[first : first + round(2 * REACH_S * rate_hz) + len(sweep)]
     if len(near) > len(sweep):

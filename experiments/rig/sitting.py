@@ -25,6 +25,7 @@ from .trigger_box import TriggerBox
 
 STALE_CALIBRATION_DAYS = 180
 NEEDED_TEXTS = "instructions", "first_answer", "second_answer"
+NOTHING_LOST = "Every finished trial is saved, and the same command goes on from there."
 
 log = logging.getLogger("unbraid")
 
@@ -32,7 +33,7 @@ log = logging.getLogger("unbraid")
 def run_person(dataset: Dataset, study: Study, sitting: Sitting, rig: Rig) -> Summary:
     """Run or resume the sitting of whoever is at the rig."""
     device, level = _device_and_level(rig, sitting.pilot)
-    _check_sounds(study, level, rig)
+    check_sounds(study, level, rig)
     typeface = _typeface(study)
     # An adaptive procedure builds its prediction table now, before the window opens.
     presentation_of(study.task).procedure(study, sitting.seed)
@@ -49,9 +50,13 @@ def run_person(dataset: Dataset, study: Study, sitting: Sitting, rig: Rig) -> Su
         try:
             return run_sitting(recorder, participant, participant.columns)
         except RigFault as fault:
-            raise RigFault(
-                f"{fault} Every finished trial is saved, and the same command goes on from there."
-            ) from None
+            raise RigFault(f"{fault} {NOTHING_LOST}") from None
+        except KeyboardInterrupt:
+            log.warning(
+                "The sitting was stopped from outside: by Ctrl-C, a closed terminal or the system. "
+                + NOTHING_LOST
+            )
+            raise
 
 
 def _device_and_level(rig: Rig, pilot: bool) -> tuple[Device, OutputLevel]:
@@ -67,7 +72,7 @@ def _device_and_level(rig: Rig, pilot: bool) -> tuple[Device, OutputLevel]:
     return find_device(name), OutputLevel(calibration, rig.ceiling_db_spl)
 
 
-def _check_sounds(study: Study, level: OutputLevel, rig: Rig) -> None:
+def check_sounds(study: Study, level: OutputLevel, rig: Rig) -> None:
     """Find a sound that would be refused now, and not halfway through the sitting."""
     study.check_audible()
     for condition in track([*study.conditions, *study.easy], "Checking levels"):

@@ -127,6 +127,13 @@ def test_flat_headphones_need_only_third_octaves():
     assert [hz for hz, _ in curve[::3]] == [125, 250, 500, 1000, 2000, 4000, 8000]
 
 
+@pytest.mark.parametrize("mistyped_hz", [125, 4000, 8000])
+def test_a_mistyped_reading_is_taken_again(mistyped_hz):
+    typos = {mistyped_hz: 60}
+    curve = measure_response(lambda frequency_hz: typos.pop(frequency_hz, 70), 70, (125, 8000))
+    assert not typos and [level_db for _, level_db in curve] == [0] * 19
+
+
 def test_a_response_file_is_taken_against_1_khz(tmp_path):
     path = tmp_path / "response.csv"
     path.write_text("HD 25\nFrequency Hz;Right dB;Left dB\n2000;90;80,5\n0;1;1\n500;80;84,5\n")

@@ -204,6 +204,22 @@ def test_a_dropout_and_a_pause_are_marked_and_played_again(rig, tmp_path):
     assert_valid_bids(root)
 
 
+def test_a_hang_up_fades_the_sound_and_says_why_the_sitting_ended(rig, tmp_path):
+    stimulus = {"df_st": 2, "soa_s": 0.5, "tone_s": 0.5, "n_cycles": 20, "pattern": "AB"}
+    study = edited(tmp_path, "galloping", 1, stimulus, BARE)
+    rig.calibrate()
+    with rig.unbraid("run", study, "--participant", 1, "--data", tmp_path / "d") as running:
+        for screen in running.screens():
+            if screen != "listen":
+                rig.keys("key", "space")
+            else:
+                running.wait_for_sound()
+                running.process.send_signal(signal.SIGHUP)
+        left = np.trim_zeros(running.recording()[:, 0])
+    assert "stopped from outside" in running.output and len(left) < 10 * RATE_HZ
+    assert np.abs(left[-48:]).max() < 0.05 * np.abs(left).max()
+
+
 def test_an_uncalibrated_rig_runs_only_soft_pilots(rig, tmp_path):
     study = edited(tmp_path, "bregman-1978", 1, {"n_cycles": 2}, BARE | {"level_db_spl": 84})
     arguments = "run", study, "--participant", "me", "--data", tmp_path / "d", "--device", "pulse"
@@ -226,9 +242,9 @@ def test_calibration_stores_the_meters_readings(rig, tmp_path):
         for typed, peaks in [
             ("knob at 3\n\n", [10 ** (-30 / 20), 0]),
             ("loud\n71,5 dB\n", None),
-            ("73.5\n\n", [0, 10 ** (-30 / 20)]),
+            ("\n", [0, 10 ** (-30 / 20)]),
             ("69\n", [0, 10 ** (-40 / 20)]),
-            ("59.2\n68\n", None),
+            ("59.2\n68\n\n71\n73\n", None),
         ]:
             print(typed, end="", file=running.process.stdin, flush=True)
             if peaks:
@@ -259,6 +275,29 @@ def test_check_notices_swapped_ears_and_an_unknown_device(rig):
     assert running.process.returncode == 1
     assert "FAILED left: the left channel was heard on the right" in running.output
     assert "ok     keys" in running.output and "asked for 48000 Hz, measured 4" in running.output
+
+
+def test_check_times_onsets_through_a_loopback_and_tries_each_line_of_the_box(rig):
+    amplifier, port = os.openpty()
+    rig.calibrate()
+    arguments = "--device", DEVICE, "--seconds", 2, "--latency", 0.15, "--loopback", DEVICE
+    with rig.unbraid("check", *arguments, "--trigger-port", os.ttyname(port)) as running:
+        list(running.screens())
+    # The virtual cable has no delay, so this finds a clock or a latency that is wrongly counted.
+    [median_ms] = re.findall(r"the sound came (\S+) ms after its stated onset", running.output)
+    assert abs(float(median_ms)) < 20
+    assert [code for code in os.read(amplifier, 99) if code] == [1, 2, 4, 8, 16, 32, 64, 128]
+    os.close(amplifier)
+    os.close(port)
+
+
+def test_blank_text_is_refused_before_the_window_opens(rig, tmp_path):
+    rig.calibrate()
+    study = edited(tmp_path, "bregman-1978", 1, {"n_cycles": 2}, BARE)
+    study.write_text(study.read_text() + '\n[text]\ninstructions = "\\u200b"')
+    with rig.unbraid("run", study, "--participant", 1, "--data", tmp_path / "d") as refused:
+        assert not list(refused.screens()) and "instructions would draw blank" in refused.output
+    assert not list(tmp_path.glob("d/**/*.toml"))  # or the mended study would count as changed
 
 
 def test_an_example_must_be_heard_and_losing_the_focus_pauses(rig, tmp_path):

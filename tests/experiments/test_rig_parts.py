@@ -7,18 +7,22 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from headphones import Headphones
+from scipy import signal
 
 from unbraid.data.bids.records import Outcome
 from unbraid.errors import InputError
-from unbraid.experiments.builtin import load_study
+from unbraid.experiments.builtin import builtin_names, load_study
+from unbraid.experiments.level import OutputLevel
 from unbraid.experiments.rig_settings import Rig
 from unbraid.experiments.triggers import joined_columns, marks_of
 from unbraid.stimuli.tones import ToneSequence
 
 pytest.importorskip("psychtoolbox")
 
-from unbraid.experiments.rig import devices, lettering, mixer
+from unbraid.experiments.rig import devices, lettering, loopback, mixer
 from unbraid.experiments.rig.audio import open_stream
+from unbraid.experiments.rig.sitting import check_sounds
 from unbraid.experiments.rig.trigger_box import Trigger, TriggerBox
 
 
@@ -123,6 +127,24 @@ Simple mixer control 'Capture',0
     assert reading == {"'Master',0": "60 [69%] [-20.25dB] [on] / 87 [100%] [0.00dB] [on]"}
     assert controls.keeps_channels_apart() and not mixer.changes(reading, reading)
     assert "is not reported" in mixer.changes(reading, {})
+
+
+def test_a_loopback_finds_the_delay_of_a_noisy_inverted_sweep():
+    sweep = signal.chirp(np.arange(1440) / 48_000, 500, 0.03, 3500) * np.hanning(1440)
+    recording = np.random.default_rng(0).normal(0, 0.01, 96_000)
+    with pytest.raises(InputError, match="did not reach the input"):
+        loopback.onset_error_s(recording, sweep, 48_000, stated_s=1)
+    recording[48_600:][:1440] -= 0.1 * sweep
+    assert loopback.onset_error_s(recording, sweep, 48_000, stated_s=1) == pytest.approx(0.0125)
+
+
+@pytest.mark.parametrize("name", builtin_names())
+def test_each_study_can_be_played_after_the_usual_calibration(name):
+    study, level = load_study(name), OutputLevel(Headphones(0).calibration())
+    extremes = replace(study, conditions=(study.conditions[0], study.conditions[-1]))
+    check_sounds(extremes, level, Rig(trigger_channel=3, trigger_on="cycles"))
+    with pytest.raises(InputError, match="above the ceiling"):
+        check_sounds(extremes, replace(level, ceiling_db_spl=study.sitting.level_db_spl), Rig())
 
 
 def test_text_gets_a_font_that_can_draw_it_or_is_refused():

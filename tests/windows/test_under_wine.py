@@ -1,12 +1,15 @@
 """The Windows build under Wine, with a real window, sound and keys. Run scripts/test-windows."""
 
 import os
+from contextlib import ExitStack
 
 import pandas as pd
 import pytest
 from recordings import BARE, FADED, expected_sound, find
 from sittings import edited, events
 from virtual_rig import WINDOWS_DEVICE, virtual_rig
+
+from unbraid.data.bids.dataset import Dataset
 
 pytestmark = pytest.mark.skipif(
     "UNBRAID_WINDOWS" not in os.environ, reason="scripts/test-windows builds and runs these"
@@ -100,8 +103,12 @@ def test_a_killed_sitting_resumes_with_its_files_open_in_excel(rig, tmp_path):
     stimulus = {"df_st": [2, 9], "soa_s": 0.06, "n_cycles": 1}
     study = edited(tmp_path, "galloping", 2, stimulus, BARE)
 
-    def attempt(number):
-        root = tmp_path / f"d{number}"
+    def sit(root, excel):
+        def hold_open(*files):
+            assert next(excel.enter_context(rig.start("-c", HOLD_OPEN, *files)).screens()) == "held"
+
+        Dataset(root, simulated=False).admit("0", "galloping")
+        hold_open(root / "participants.tsv")
         arguments = "run", study, "--participant", 1, "--data", root
         with rig.unbraid(*arguments) as killed:
             for screen in killed.screens():
@@ -110,24 +117,32 @@ def test_a_killed_sitting_resumes_with_its_files_open_in_excel(rig, tmp_path):
                 elif screen not in WAITS:
                     rig.focus()
                     rig.keys("key", "f" if screen == "question" else "space")
-        files = [root / "participants.tsv", *root.rglob("*_events.*")]
-        with rig.start("-c", HOLD_OPEN, *files) as excel:
-            assert next(excel.screens()) == "held" and len(files) == 3
-            seen = []
-            with rig.unbraid(*arguments) as resumed:
-                for screen in resumed.screens():
-                    seen.append(screen)
-                    if screen == "question" and "paused" not in seen:
-                        rig.unfocus()
-                    elif screen == "paused" and seen.count("paused") == 1:
-                        rig.focus()
-                    elif screen not in WAITS:
-                        rig.focus()
-                        rig.keys("key", "j" if screen == "question" else "space")
-            assert resumed.process.returncode == 0 and "paused" in seen, resumed.output
-        return root
+        seen = []
+        with rig.unbraid(*arguments) as resumed:
+            for screen in resumed.screens():
+                seen.append(screen)
+                if screen == "question" and "paused" not in seen:
+                    rig.unfocus()
+                elif screen == "paused" and seen.count("paused") == 1:
+                    files = list(root.rglob("*_events.*"))
+                    assert len(files) == 4
+                    hold_open(*files)
+                    rig.focus()
+                elif screen not in WAITS:
+                    rig.focus()
+                    rig.keys("key", "j" if screen == "question" else "space")
+        assert resumed.process.returncode == 0 and "paused" in seen, resumed.output
+        assert "open in another program" in resumed.output
+
+    def attempt(number):
+        with ExitStack() as excel:
+            sit(tmp_path / f"d{number}", excel)
+        return tmp_path / f"d{number}"
 
     root = until_it_passes(attempt)
+    repaired = finished(rig, "dataset", "repair", root)
+    assert repaired.process.returncode == 0, repaired.output
+    assert "sub-1" in (root / "participants.tsv").read_text()
     rows = events(root)
     good = rows.query("status == 'ok'")
     assert good.trial_number.tolist() == [1, 2, 3, 4] and "interrupted" in set(rows.status)
