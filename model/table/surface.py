@@ -47,8 +47,8 @@ CHECKS_PER_AXIS, CHECK_ERROR = 6, 0.003
 LARGE_MISS = 4 * CHECK_ERROR
 # Noise explains a miss of 2.5 standard errors of the difference between two noisy values.
 NOISE_ALLOWANCE = 2.5 * np.sqrt(2)
-# A check of a series may hear minutes of tones, so it takes only this many neighbouring α values.
-N_SERIES_CHECK_ALPHAS = 8
+# A check of a series may hear minutes of tones, and then takes only a range of the α values.
+CHECK_TONES_TIMES_ALPHAS, FEWEST_CHECK_ALPHAS = 5000, 8
 # Probabilities are kept this far from 0 and 1, where steep log odds would make the spline ring.
 P_FLOOR = 0.001
 # For progress: each round of filter runs is taken to be this share of the work that is left.
@@ -77,11 +77,12 @@ class _Job(NamedTuple):
 
 @dataclass(frozen=True)
 class Domain:
-    """The lattice's first and last node on each axis, as multiples of `step`."""
+    """The lattice's first and last node on each axis, in units of `step`, and the steps between."""
 
     first: tuple[int, ...]
     last: tuple[int, ...]
     step: tuple[float, ...]
+    n_steps: tuple[int, ...]
 
     @classmethod
     def of(cls, family: Family, observer: Observer) -> "Domain":
@@ -90,14 +91,19 @@ class Domain:
         # Wide enough for every member's own range.
         ranges[:-1] -= np.transpose([family.shifts.max(axis=0), family.shifts.min(axis=0)])
         step = np.array([each.table_step for each in parameters], float)
-        if family.is_series:
-            # Its nodes are dear, so it starts from half as many and may halve its steps once more.
-            step[:-1] *= 2
         first = np.floor(ranges[:, 0] / step + 1e-9).astype(int)
         last = np.ceil(ranges[:, 1] / step - 1e-9).astype(int)
         # An even number of steps, so that every other node spans the same range.
-        first -= (last - first) % 2
-        return cls(tuple(first.tolist()), tuple(last.tolist()), tuple(step.tolist()))
+        odd = (last - first) % 2
+        n_steps = last - first + odd
+        if family.is_series:
+            # Its nodes are dear, so it starts from about half as many and may halve once more.
+            n_steps[:-1], odd[:-1] = 2 * np.ceil(n_steps[:-1] / 4), 0
+        return cls(*(tuple(each.tolist()) for each in (first - odd, last, step, n_steps)))
+
+    def axes(self) -> list[Floats]:
+        each_axis = zip(self.first, self.last, self.step, self.n_steps, strict=True)
+        return [np.linspace(first, last, n + 1) * step for first, last, step, n in each_axis]
 
 
 def build_surface(
@@ -133,11 +139,9 @@ class _Lattice:
         self.family, self.observer, self.standard = family, observer, standard
         self.advance, self.share_left = advance, 1.0
         self.rng = np.random.default_rng(0)
-        domain = Domain.of(family, observer)
-        *self.axes, self.log_alphas = (
-            np.arange(first, last + 1) * step
-            for first, last, step in zip(domain.first, domain.last, domain.step, strict=True)
-        )
+        # The points that refining has added.
+        self.bends: list[Floats] = []
+        *self.axes, self.log_alphas = Domain.of(family, observer).axes()
         log_odds = self._measured(np.array(list(itertools.product(*self.axes))))
         self.log_odds = log_odds.reshape(*map(len, self.axes), *log_odds.shape[1:])
 
@@ -163,7 +167,10 @@ class _Lattice:
         others = [each for at, each in enumerate(self.axes) if at != axis]
         points = np.stack(np.meshgrid(*others, finer[1::2], indexing="ij"), axis=-1)[rough]
         points = np.insert(points[:, :-1], axis, points[:, -1], axis=1)
-        if self.standard.look_ahead:
+        self.bends.extend(points)
+        # Over a wider step than the parameter's own, small misses say too little.
+        is_fine = nodes[1] - nodes[0] < 1.01 * self.observer.link_parameters[axis].table_step
+        if self.standard.look_ahead and is_fine:
             interpolated = CubicSpline(nodes, lines, -3, "natural")(finer[1::2])[rough]
             measured = self._corrected(points, interpolated, misses[rough])
         else:
@@ -188,6 +195,11 @@ class _Lattice:
         low, high = np.array([axis[[0, -1]] for axis in self.axes]).T
         sampler = qmc.LatinHypercube(len(low), rng=self.rng)
         points = qmc.scale(sampler.random(CHECKS_PER_AXIS * len(low)), low, high)
+        if self.family.is_series and self.bends:
+            # A series bends in narrow bands, which points spread evenly would mostly miss.
+            steps = np.array([axis[1] - axis[0] for axis in self.axes])
+            near = self.rng.choice(np.array(self.bends), len(points[::2]))
+            points[::2] = (near + steps * self.rng.uniform(-1, 1, near.shape)).clip(low, high)
         jobs = [self._check_job(point, at / len(points)) for at, point in enumerate(points)]
         splines = spline.through(*self.surface(0)[:3])
         largest, passed = 0.0, True
@@ -215,8 +227,9 @@ class _Lattice:
             rows = np.flatnonzero(np.diff(np.floor(family.positions(queries) + 0.5), prepend=0))
             rows = rows[: max(1, round(len(rows) * (1 - shortening)))]
             queries = [queries[row] for row in rows]
-            first = self.rng.integers(max(0, len(log_alphas) - N_SERIES_CHECK_ALPHAS) + 1)
-            log_alphas = log_alphas[first : first + N_SERIES_CHECK_ALPHAS]
+            n_alphas = max(FEWEST_CHECK_ALPHAS, CHECK_TONES_TIMES_ALPHAS // queries[-1].n_heard)
+            first = self.rng.integers(max(0, len(log_alphas) - n_alphas) + 1)
+            log_alphas = log_alphas[first : first + n_alphas]
 
         # Of the members that are long enough, the one for which the point is most typical.
         n_tones = queries[-1].n_heard
@@ -228,8 +241,7 @@ class _Lattice:
 
     def _measured(self, points: Floats) -> Floats:
         """Log odds from the filter, by (point, tabulated query, α)."""
-        tolerance = np.full((len(self.family.tabulated), 1), self.standard.at_nodes)
-        jobs = [self._node_job(point, tolerance) for point in points]
+        jobs = [self._node_job(point, self.standard.at_nodes) for point in points]
         return _log_odds(np.array([each.p for each in self._run(jobs)]))
 
     def _corrected(self, points: Floats, interpolated: Floats, misses: Floats) -> Floats:
@@ -240,24 +252,24 @@ class _Lattice:
         """
         noise = self.standard.at_nodes
         bends = maximum_filter(misses, (1, 3, 3)) > SMOOTH_ERRORS * noise
-        jobs = []
-        for point, bent in zip(points, bends, strict=True):
-            last = np.flatnonzero(bent.any(axis=1)).max(initial=0)
-            n_queries = last + 1 if self.family.is_series else len(bent)
-            jobs.append(self._node_job(point, np.where(bent, noise, np.inf)[:n_queries]))
+        jobs = [
+            self._node_job(point, np.where(bent, noise, np.inf))
+            for point, bent in zip(points, bends, strict=True)
+        ]
         for at, result in enumerate(self._run(jobs)):
-            own = np.s_[at, : len(result.p)]
-            # Where it is smooth, the two are averaged by their precision.
-            doubt = (noise / 2) ** 2 + (misses[own] / 3) ** 2
-            share = np.where(bends[own], 1, doubt / (doubt + result.error**2))
-            interpolated[own] += share * (_log_odds(result.p) - interpolated[own])
+            # Where it is smooth, the two are averaged by their precision. A small miss can be
+            # luck, so the spline also loses weight where it differs by more than noise.
+            differs = np.abs(result.p - expit(interpolated[at])) - SMOOTH_ERRORS * result.error
+            doubt = (noise / 2) ** 2 + (misses[at] / 3) ** 2 + np.maximum(differs, 0) ** 2
+            share = np.where(bends[at], 1, doubt / (doubt + result.error**2))
+            interpolated[at] += share * (_log_odds(result.p) - interpolated[at])
         return interpolated
 
-    def _node_job(self, point: Floats, tolerance: Floats) -> _Job:
-        """The estimate for a node. It leaves out the queries that have no row in `tolerance`."""
-        family = self.family
-        queries = family.tabulated[: len(tolerance)]
-        return _Job(family.intervals, point, queries, self.log_alphas, tolerance, family.is_series)
+    def _node_job(self, point: Floats, tolerance: Floats | float) -> _Job:
+        family, log_alphas = self.family, self.log_alphas
+        return _Job(
+            family.intervals, point, family.tabulated, log_alphas, tolerance, family.is_series
+        )
 
     def _run(self, jobs: Sequence[_Job]) -> list[Estimate]:
         share = ROUND_SHARE * self.share_left / len(jobs)

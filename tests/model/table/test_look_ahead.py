@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import oracle
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 from unbraid.model.filter import Query
 from unbraid.model.observers import GAUSSIAN, OBSERVERS
 from unbraid.model.table.look_ahead import estimate_ahead
+from unbraid.stimuli.paradigms import Galloping
 
 ALPHAS = np.array([1e-4, 0.05, 3])
 
@@ -68,3 +71,27 @@ def test_one_pitch_follows_the_plain_restaurant_at_every_length():
     found = estimate_ahead(links, queries, ALPHAS, np.random.default_rng(0), 0.003)
     expected = np.tile(2 / ((1 + ALPHAS) * (2 + ALPHAS)), (len(queries), 1))
     np.testing.assert_allclose(found.p, expected, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("fading", {"sigma": 25, "memory_s": 0.2}),
+        ("fading", {"sigma": 100, "memory_s": 0.2}),
+        ("gaussian", {"sigma": 10}),
+    ],
+)
+def test_steady_answers_are_carried_forward_without_hearing_the_rest(name, values):
+    tones = Galloping(df_st=6, soa_s=0.125, n_cycles=150).as_pattern().tones()
+    links = OBSERVERS[name].links(np.column_stack([tones.onset_s, tones.pitch_st]), values)
+    queries = [Query(n, ((n - 3, n - 2, n - 1),)) for n in range(3, 451, 3)]
+    n_heard, alphas, rng = [], np.array([1e-4, 0.1]), np.random.default_rng(0)
+
+    def link(change_st, gap_s):
+        n_heard.append(gap_s.shape[1])
+        return links.link(change_st, gap_s)
+
+    carried = estimate_ahead(replace(links, link=link), queries, alphas, rng, 0.003, is_series=True)
+    assert max(n_heard) < 200
+    whole = estimate_ahead(links, queries[-1:], alphas, rng, 0.003)
+    np.testing.assert_allclose(carried.p[-1], whole.p[0], atol=0.012)

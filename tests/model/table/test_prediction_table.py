@@ -11,8 +11,8 @@ import unbraid.model.table
 from unbraid.model.filter import Query, estimate
 from unbraid.model.observers import GAUSSIAN, OBSERVERS, Observer
 from unbraid.model.parameters import SIGMA
-from unbraid.model.questions import one_stream, order_audible
-from unbraid.model.table import TABLE_TOLERANCE, tabulate
+from unbraid.model.questions import history, one_stream, order_audible
+from unbraid.model.table import TABLE_TOLERANCE, misses, tabulate
 from unbraid.model.table.families import find_families
 from unbraid.model.table.scaling import Scaling, link_ranges, links_at
 from unbraid.stimuli.paradigms import Galloping, ThreeStream
@@ -32,14 +32,14 @@ def read(table, index, point):
 
 def largest_miss(table, questions, observer, indices):
     """Against the plain filter, at a random point for each of `indices`."""
-    rng, misses = np.random.default_rng(1), []
+    rng, found = np.random.default_rng(1), []
     for index in indices:
         question, point = questions[index], rng.uniform(*link_ranges(observer))
         log_alpha = rng.uniform(*np.log(observer.alpha.table_range))
         links = links_at(observer, question.intervals, point)
         truth = estimate(links, [Query(len(links), question.groups)], np.exp([log_alpha]), rng)
-        misses.append(abs(read(table, index, [*point, log_alpha]) - truth.p.item()))
-    return max(misses)
+        found.append(abs(read(table, index, [*point, log_alpha]) - truth.p.item()))
+    return max(found)
 
 
 def observer_with(link):
@@ -123,6 +123,32 @@ def test_the_scalings_of_the_built_in_observers_are_found():
     # Slowing the tones is undone by a smaller σ and a longer memory.
     assert len(find_families(GRID, Scaling(OBSERVERS["fading"], 2))) == 1
     assert len(find_families(GRID)) == 6
+
+
+def test_misses_finds_a_table_that_is_wrong():
+    table, asked, points = tabulate(TINY, GAUSSIAN), np.zeros(1, int), np.log([[60, 0.05]])
+    assert abs(misses(table, TINY, GAUSSIAN, asked, points).item()) < 0.003
+    other = [report(df_st=12, soa_s=0.1, n_cycles=2)]
+    assert misses(table, other, GAUSSIAN, asked, points).item() > 0.1
+
+
+def test_interpolated_lengths_are_within_tolerance():
+    narrow = replace(SIGMA, table_range=(35, 70))
+    observer = replace(GAUSSIAN, link_parameters=(narrow,))
+    questions = history(report(df_st=6, soa_s=0.125, n_cycles=45))
+    [family] = find_families(questions)
+    skipped = [at for at, query in enumerate(family.queries) if query not in family.tabulated]
+    assert len(skipped) >= 8
+    table = tabulate(questions, observer)
+    assert largest_miss(table, questions, observer, skipped[:4]) < TABLE_TOLERANCE
+
+
+def test_only_a_sequence_that_repeats_is_interpolated():
+    question = report(df_st=6, soa_s=0.125, n_cycles=45)
+    tones = question.tones
+    paused = replace(tones, onset_s=tones.onset_s + 2.0 * (np.arange(len(tones)) >= 90))
+    [family] = find_families(history(replace(question, tones=paused)))
+    assert family.tabulated == family.queries
 
 
 def test_cache_is_reused_rebuilt_when_damaged_and_never_stale(tmp_path, monkeypatch):
