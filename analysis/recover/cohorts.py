@@ -67,7 +67,7 @@ def _sitting(
         staircases = study.staircases(int(rng.integers(2**63)))
         while (chosen := staircases.next_trial()) is not None:
             staircases.add((response := listener.respond(chosen[1], rng)).answer)
-            yield describe(chosen[0]), chosen[1], response
+            yield describe(chosen[0]) | {"track": chosen[1].track or 1}, chosen[1], response
         return
     if study.adaptive and design:
         answered: list[tuple[int, bool]] = []

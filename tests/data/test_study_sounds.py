@@ -116,6 +116,8 @@ def test_a_dataset_keeps_the_files_and_refuses_changed_ones(own, tmp_path):
     for name, samples in zip(names, heard, strict=True):
         np.testing.assert_array_equal(synthesise(copy.tones_from(root / name)).samples, samples)
 
+    ub.export_dataset(root, tmp_path / "public")
+    assert ub.load_study(tmp_path / "public/sourcedata/studies/own.toml").files == study.files
     assert not audit(root, thorough=True).problems
     next(root.glob("sourcedata/studies/files/*.wav")).write_bytes(b"other")
     assert ["is missing or changed" in p.message for p in audit(root, thorough=True).problems] == [

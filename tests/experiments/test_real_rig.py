@@ -411,7 +411,7 @@ TWO_TRIALS = {
 
 @pytest.mark.parametrize("name", TWO_TRIALS)
 def test_the_recording_is_what_the_dataset_rebuilds(name, rig, tmp_path):
-    text = builtin_text(name).split("[sitting]")[0]
+    text = builtin_text(name).split("\n[sitting]")[0] + "\n"
     for key, value in ({"repeats": 1} | TWO_TRIALS[name]).items():
         text = re.sub(rf"(?m)^{key} = .*", f"{key} = {value}", text, count=1)
     text += "\n".join(["[sitting]", *(f"{key} = {json.dumps(v)}" for key, v in BARE.items())])
