@@ -44,8 +44,8 @@ def tones_in(table: Table, cues: Collection[str] = ()) -> ToneSequence:
     present = {name: kind for name, kind in CUE_QUANTITIES.items() if table.filled(name).any()}
     quantities = dict.fromkeys(cues, Finite) | REQUIRED | present
     if table.filled("ear").any():
-        ears = table.cells.ear.str.lower().replace({word: str(n) for word, n in EARS.items()})
-        table = table.assign(ear=ears)
+        sides = {form: str(n) for word, n in EARS.items() for form in (word, word[0])}
+        table = table.assign(ear=table.cells.ear.str.lower().replace(sides))
     columns = {name: table.numbers(name, quantity) for name, quantity in quantities.items()}
     columns |= _further_columns(table, columns)
     _refuse_milliseconds(table, columns["onset_s"], columns["duration_s"])
@@ -67,11 +67,16 @@ def _further_columns(table: Table, known: dict[str, pd.Series]) -> dict[str, pd.
         values = table.values(name)
         if name == "token" and values.notna().all():
             columns[name] = table.cells[name]
-        elif values.dtype.kind not in "if" or name in BOOKKEEPING:
+        elif name in BOOKKEEPING or name in NOT_CUES - PLAYING.keys():
             continue
-        elif name in PLAYING and values.notna().all():
+        elif values.dtype.kind not in "if" or values.isna().any():
+            is_number = pd.to_numeric(values, errors="coerce").notna()
+            if 0.5 < is_number.mean() < 1:
+                place = table.place(is_number.idxmin())
+                table.notes.append(f"{place}: {name} has no number, so it is not used as a cue.")
+        elif name in PLAYING:
             columns[name] = values
-        elif name not in NOT_CUES and values.notna().all():
+        else:
             is_rising = len(values) >= MIN_COUNTED_TONES and values[in_time].is_monotonic_increasing
             if not (is_rising and values.is_unique):
                 columns[name] = values.astype(float)

@@ -36,7 +36,7 @@ class Paradigm(Voicing):
     def tones(self) -> ToneSequence:
         """The condition's sequence, with the keys that all paradigms have applied to it."""
         pattern = self.as_pattern()
-        if not pattern.voicing() and self.voicing():
+        if self.voicing().keys() - pattern.voicing().keys():
             pattern = Pattern.checked(pattern.as_keys() | self.voicing())
         return pattern.tones()
 
@@ -61,7 +61,7 @@ class Paradigm(Voicing):
         """This condition with other values. None removes an optional key."""
         return self.checked(self.as_keys() | values)
 
-    def _plain(self, keeps_cues: bool = False, **values: Any) -> Self:
+    def _plain(self, keeps_cues: bool = False, /, **values: Any) -> Self:
         """The start of an `easy` case: `values`, and none of the paradigm's optional keys."""
         fields = type(self).model_fields
         own = {k: v for k, v in self if k not in Voicing.model_fields}

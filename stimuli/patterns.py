@@ -153,7 +153,7 @@ class Pattern(Segments, _Cycle):
                 segment=played.segment + 1,
             )
             both = zip(self._context(self.context_cycles), later, strict=True)
-            played = _Tones(*map(np.concatenate, both))
+            played = _Tones._make(np.concatenate(pair) for pair in both)
         names = played.label.tolist()
         columns: dict[str, Any] = self._cues(names)
         columns["level_db"] = columns.get("level_db", 0.0) - FADE_DEPTH_DB * played.fade

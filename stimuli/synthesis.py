@@ -215,7 +215,7 @@ def _lateral_gains(tones: ToneSequence) -> Floats:
 def _delays_s(shape: _Shape, settings: SoundSettings) -> Floats:
     """Of each ear. A measured head has its delays in its responses."""
     own_s = 1e-6 * np.array([shape.itd_us, -shape.itd_us]).clip(min=0)
-    return own_s if settings.head else own_s + ear_delays_s(shape.azimuth_deg)
+    return np.asarray(own_s if settings.head else own_s + ear_delays_s(shape.azimuth_deg))
 
 
 def _spread_s(tones: ToneSequence, settings: SoundSettings) -> float:

@@ -111,6 +111,7 @@ class ToneSequence:
                 for name, kind in PLAYING.items()
                 if name in more
             },
+            tokens={},
         )
 
     def __len__(self) -> int:

@@ -71,6 +71,7 @@ class ColumnMapping:
             name: value
             for name, value in given[0].items()
             if all(own.get(name) == value for own in given)
+            and not (study.staircase and name == self._first.tracked_key)
         }
         by_tone = set(keys_by_tone(type(self._first)))
         if importer is None or by_tone & used.keys() - self._shared.keys():

@@ -93,8 +93,8 @@ class ToneFiles:
                 )
             table = read_tone_table(path)
             self.hashes.append(table.sha256)
-            self.notes += table.notes
             self._read[path] = tones_in(table)
+            self.notes += table.notes
         return self._read[path]
 
 

@@ -130,6 +130,30 @@ def test_a_sitting_that_is_cut_off_goes_on_exactly_and_is_analysed(tmp_path, mon
         np.testing.assert_allclose(from_table[column], thresholds[column])
 
 
+def test_an_import_needs_each_trials_delay(tmp_path):
+    rows = {"participant": "a", "df_st": 12, "different": [0, 1], "response": ["first", "first"]}
+    pd.DataFrame(rows).to_csv(path := tmp_path / "a.csv", index=False)
+    with pytest.raises(InputError, match="nothing gives delay_s"):
+        ub.import_files(path, tmp_path / "data", study="delay-detection")
+    pd.DataFrame(rows).assign(delay_s=[0.02, 0.01]).to_csv(path, index=False)
+    ub.import_files(path, tmp_path / "data", study="delay-detection")
+    data = ub.read(tmp_path / "data")
+    assert [(each.lag_s, each.different) for each in data.stimuli] == [(0.02, False), (0.01, True)]
+
+
+def test_delays_and_stream_reports_are_fitted_together(tmp_path):
+    reports = 'name = "r"\nparadigm = "galloping"\nrepeats = 30\n[stimulus]\nsoa_s = 0.13\n'
+    reports += "n_cycles = 4\ndf_st = [0, 6, 12, 24]"
+    for text in reports, SHORT.replace("repeats = 1 ", "repeats = 4 "):
+        ub.run(parse_study(text), "a", tmp_path / "data", simulate=True)
+    fitted = ub.fit(tmp_path / "data", draws=300, interval=0.99).parameters
+    both = fitted.merge(pd.read_csv(tmp_path / "data/truth.csv")).set_index("parameter")
+    assert set(both.index) == {"sigma", "alpha", "lapse", "timing_s", "timing_cost"}
+    assert both.value.between(both.lower, both.upper).all()
+    # The prior's 99% interval spans a factor of 125.
+    assert both.upper.timing_s / both.lower.timing_s < 5
+
+
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [

@@ -5,7 +5,7 @@ import pytest
 import unbraid as ub
 from unbraid.data.bids.tone_store import matches_its_name, tones_text
 from unbraid.data.study import describe
-from unbraid.data.tone_tables import read_tones
+from unbraid.data.tone_tables import read_tone_table, read_tones, tones_in
 from unbraid.data.trials.conditions import read_conditions
 from unbraid.errors import InputError
 from unbraid.model.questions import one_stream
@@ -103,6 +103,12 @@ def test_a_tone_tables_own_numbers_are_cues_but_its_bookkeeping_is_not():
     table = Galloping(**ABA).tones().to_frame()
     table = table.assign(electrode=[3, 9, 3] * 4, row=range(12), stream=1, remark="x", ear="Left")
     assert list(read_tones(table.sample(frac=1, random_state=0)).other_cues) == ["ear", "electrode"]
+
+
+def test_a_cue_with_a_gap_in_it_is_named():
+    table = read_tone_table(Galloping(**ABA).tones().to_frame().assign(electrode=[3] * 11 + ["3a"]))
+    assert not tones_in(table).other_cues
+    assert "electrode has no number" in table.notes[-1]
 
 
 def test_stored_tones_keep_their_cues_and_segments(tmp_path):

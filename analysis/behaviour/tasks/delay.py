@@ -77,7 +77,10 @@ class DelayThresholds(TaskSummary):
         counts = pd.DataFrame({"right": n * _correct(data), "n": n}).groupby([cells, delay_s]).sum()
         estimates = {
             cell: staircases.psychometric_threshold(
-                own.index.get_level_values(1).to_numpy(float), *own.to_numpy(float).T, interval
+                own.index.get_level_values(1).to_numpy(float),
+                own.right.to_numpy(float),
+                own.n.to_numpy(float),
+                interval,
             )
             for cell, own in counts.groupby(level=0)
         }
