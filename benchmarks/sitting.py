@@ -1,6 +1,6 @@
 """Real sittings on a virtual rig: late trials, and memory.
 
-Usage: sitting.py [timing] [memory]. Both take about half an hour.
+Usage: sitting.py [timing] [memory]. Both take about a quarter of an hour.
 Needs Linux and what scripts/test installs.
 """
 
@@ -16,7 +16,8 @@ from sittings import edited, events
 from virtual_rig import virtual_rig
 
 BARE = {"examples": False, "practice_trials": 0, "catch_trials": 0, "break_every_trials": 0}
-N_TRIALS = 2000
+N_TRIALS = 1000
+UNATTENDED = "listen", "example-playing", "question", "right", "wrong", "missed"
 
 
 def run_sitting(rig, study, data, *options, at_screen=lambda name, running: None):
@@ -25,14 +26,7 @@ def run_sitting(rig, study, data, *options, at_screen=lambda name, running: None
             at_screen(screen, running)
             if screen == "question" and study != "build-up":
                 rig.keys("key", "f")
-            elif screen not in (
-                "listen",
-                "example-playing",
-                "question",
-                "right",
-                "wrong",
-                "missed",
-            ):
+            elif screen not in UNATTENDED:
                 rig.keys("key", "space")
         assert running.process.returncode == 0, (running.process.returncode, running.output[-500:])
         return events(data)
@@ -66,7 +60,7 @@ def memory(rig, folder):
             resident_mb.append(int(status.split("VmRSS:")[1].split()[0]) / 1024)
 
     rows = run_sitting(rig, study, folder / "memory", at_screen=measure)
-    at = {f"MB at trial {n}": round(resident_mb[n - 1], 1) for n in (100, 1000, N_TRIALS)}
+    at = {f"MB at trial {n}": round(resident_mb[n - 1], 1) for n in (100, 500, N_TRIALS)}
     yield lateness(rows) | at | {"Dropouts": (rows.status == "dropout").sum()}
 
 
