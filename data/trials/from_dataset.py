@@ -104,7 +104,7 @@ def _with_endings(data: Data, reading: SourceReading, runs: pd.DataFrame) -> pd.
 
 def _participants(root: Path, ids: pd.DataFrame) -> pd.DataFrame:
     """`ids` with the columns of participants.tsv."""
-    if not (root / "participants.tsv").exists():
+    if ids.empty or not (root / "participants.tsv").exists():
         return ids
     table = read_table(root / "participants.tsv", ["participant_id"])
     # A spreadsheet makes 7 of 007. No two of a dataset's ids look alike, so this is safe.
