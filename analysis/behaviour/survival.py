@@ -69,6 +69,9 @@ def fit_family(phases: pd.DataFrame, family: Family) -> dict[str, float]:
         terms = family.log_density(seen, shape, scale), family.log_survival(cut, shape, scale)
         return -float(sum(each.sum() for each in terms))
 
-    best = minimize(cost, [0.1, np.log(seen.mean())], method="Nelder-Mead", bounds=[(-12, 12)] * 2)
+    # The default simplex is in proportion to the start, and so has no width where the mean is 1.
+    start = np.array([0.0, np.log(seen.mean())])
+    simplex = {"initial_simplex": start + np.array([[0, 0], [0.5, 0], [0, 0.5]])}
+    best = minimize(cost, start, method="Nelder-Mead", options=simplex)
     shape, scale = np.exp(best.x)
     return {"shape": shape, "scale": scale, "log_likelihood": -best.fun}

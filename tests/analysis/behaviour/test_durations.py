@@ -76,6 +76,7 @@ def test_censored_estimates_agree_with_other_libraries():
     found = survival.medians(phases.assign(censored=False), groups)
     np.testing.assert_allclose(found, phases.duration_s.groupby(groups).median())
 
+    phases["duration_s"] /= phases.duration_s[~phases.censored].mean() * (1 + 1e-12)
     seen = stats.CensoredData.right_censored(phases.duration_s, phases.censored)
     for name, distribution in ("log-normal", stats.lognorm), ("gamma", stats.gamma):
         shape, _, scale = distribution.fit(seen, floc=0)
