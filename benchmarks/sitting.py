@@ -1,6 +1,6 @@
 """Real sittings on a virtual rig: late trials, and memory.
 
-Usage: sitting.py [timing] [memory]. Both take about a quarter of an hour.
+Usage: sitting.py [timing] [memory]. Both take about twelve minutes.
 Needs Linux and what scripts/test installs.
 """
 

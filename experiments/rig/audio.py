@@ -124,7 +124,13 @@ class Player:
         """Refuse to go on if the volume has moved, or if triggers could reach the ears."""
         self._mixer_read_s = now_s()
         # In an uncalibrated pilot the volume is there to be turned.
-        if self.level.calibration and (moved := changes(self.volume, self.mixer.read())):
+        found = self.mixer.read() if self.level.calibration else self.volume
+        if self.volume and not found:
+            raise RigFault(
+                f"{self.device.name} no longer reports its volume. Is it still plugged in? If it "
+                "is, run `unbraid calibrate` again."
+            )
+        if moved := changes(self.volume, found):
             raise RigFault(
                 f"the volume has moved, so the calibration does not hold: {moved}. Put it back, "
                 "or run `unbraid calibrate` again."
