@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import pandas as pd
 from pydantic import Field
 
-from ..errors import InputError, located
+from ..errors import InputError, located, suggestion
 from ..stimuli.quantities import Finite, Hertz, Positive
 from ..stimuli.tones import NO_CYCLE, NOT_CUES, PLAYING, ToneSequence
 from ..stimuli.voicing import CUE_QUANTITIES, EARS
+from .ids import without_decimals
 from .io.tables import Table, read_table
 
 MAX_DURATION_S = 10.0
@@ -44,8 +45,7 @@ def tones_in(table: Table, cues: Collection[str] = ()) -> ToneSequence:
     present = {name: kind for name, kind in CUE_QUANTITIES.items() if table.filled(name).any()}
     quantities = dict.fromkeys(cues, Finite) | REQUIRED | present
     if table.filled("ear").any():
-        sides = {form: str(n) for word, n in EARS.items() for form in (word, word[0])}
-        table = table.assign(ear=table.cells.ear.str.lower().replace(sides))
+        table = table.assign(ear=table.convert("ear", _side))
     columns = {name: table.numbers(name, quantity) for name, quantity in quantities.items()}
     columns |= _further_columns(table, columns)
     _refuse_milliseconds(table, columns["onset_s"], columns["duration_s"])
@@ -57,6 +57,15 @@ def tones_in(table: Table, cues: Collection[str] = ()) -> ToneSequence:
         columns["cycle"] = cycle.reindex(table.cells.index, fill_value=NO_CYCLE)
     with located(table.source):
         return ToneSequence.of(**{name: values.tolist() for name, values in columns.items()})
+
+
+def _side(text: str) -> str:
+    """An ear as its number."""
+    word = without_decimals(text.lower())
+    for name, number in EARS.items():
+        if word in (name, name[0], f"{number:g}"):
+            return str(number)
+    raise InputError(f"ear is '{text}'. {suggestion(word, EARS)}")
 
 
 def _further_columns(table: Table, known: dict[str, pd.Series]) -> dict[str, pd.Series]:

@@ -105,6 +105,11 @@ def test_a_tone_tables_own_numbers_are_cues_but_its_bookkeeping_is_not():
     assert list(read_tones(table.sample(frac=1, random_state=0)).other_cues) == ["ear", "electrode"]
 
 
+def test_an_unknown_ear_is_refused():
+    with pytest.raises(InputError, match="Did you mean 'left'"):
+        read_tones(Galloping(**ABA).tones().to_frame().assign(ear=["R", "left.", "0"] * 4))
+
+
 def test_a_cue_with_a_gap_in_it_is_named():
     table = read_tone_table(Galloping(**ABA).tones().to_frame().assign(electrode=[3] * 11 + ["3a"]))
     assert not tones_in(table).other_cues
