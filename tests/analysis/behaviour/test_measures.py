@@ -10,7 +10,6 @@ from sittings import assert_valid_bids, edited, events
 from unbraid.analysis.behaviour.detection import sensitivity
 from unbraid.analysis.behaviour.summary import analyse
 from unbraid.experiments.run import run
-from unbraid.stimuli.tasks import TASKS
 
 QUICK = {"practice_trials": 0, "catch_trials": 0}
 
@@ -107,5 +106,5 @@ def test_every_measure_matches_the_events_files(command, tmp_path):
         and "<b>data" not in page
         and page.count("<img") == len(list(tmp_path.glob("out/*.png"))) >= 6
     )
-    assert analyse(root).data.tasks == sorted(TASKS)
+    assert analyse(root).data.tasks == sorted(rows) and len(rows) == 4
     assert_valid_bids(root)
