@@ -165,7 +165,8 @@ def _clustering(
     if from_fit is not None:
         group = fitted_group(from_fit, observer)
         chosen, typical = group.observer, group.typical_values()
-        values = {each.name: typical[each.name] for each in chosen.table_parameters} | dict(values)
+        names = Clustering(typical["sigma"], typical["alpha"], observer=chosen).values
+        values = {name: typical[name] for name in names} | dict(values)
         fitted_cues = {p.cue: typical[p.name] for p in group.population.parameters if p.cue}
     if lacking := [f"--{name}" for name in ("sigma", "alpha") if name not in values]:
         raise InputError(f"give {' and '.join(lacking)}, or a saved fit with --from.")

@@ -87,7 +87,11 @@ def compare(
     observer: Annotated[
         list[str] | None, Option(metavar="NAME", help="Repeat to choose which are compared.")
     ] = None,
-    folds: Annotated[int, Option(min=0, help="Sets of conditions left out; 0 skips.")] = 6,
+    folds: Annotated[
+        int | None,
+        Option(min=0, help="Sets of conditions left out; 0 skips. Default: 6, or 0 for held keys."),
+    ] = None,
+    ignore_cue: options.IgnoreCues = None,
     answers: options.Answers = "",
     soa_s: options.SoaS = None,
     distinct: options.Distinct = False,
@@ -102,7 +106,17 @@ def compare(
     check_folder(out, "compare")
     observers = observer or DEFAULT_OBSERVERS
     reading = {"answers": answers, "soa_s": soa_s, "distinct": distinct}
-    result = compare(data, observers, folds, draws, seed, scheduler, False, **reading)
+    result = compare(
+        data,
+        observers,
+        folds,
+        draws,
+        seed,
+        scheduler,
+        False,
+        ignore_cues=ignore_cue or (),
+        **reading,
+    )
     result.save(out)
     print(result, end="\n\n")
     _print_findings(result.findings, out)

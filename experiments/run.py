@@ -13,11 +13,9 @@ from ..data.io.durable import replacing
 from ..data.io.tables import read_table, write_table
 from ..data.study import Study
 from ..errors import InputError
-from ..stimuli.tasks import HELD_KEYS, ORDER, STREAM_REPORT
 from .builtin import study_for_dataset
 from .loop import Summary, run_sitting
 from .rig_settings import Rig
-from .schedule import derived_seed
 
 
 def run(
@@ -70,21 +68,10 @@ def run(
 
 def _run_model(dataset: Dataset, study: Study, sitting: Sitting) -> Summary:
     # Imported here, so that a person's sitting never waits for the compiler.
-    from ..model.cues import sigma_name
-    from ..model.observers import GAUSSIAN
-    from ..model.population.plans import Cohort, Plan
-    from ..model.questions import cues_in
-    from .simulated_participant import SimulatedParticipant
+    from ..model.population.plans import Cohort
+    from .simulated_participant import SimulatedParticipant, listener_for
 
-    # An id is the same listener in every study: the parameters of these tasks are always drawn,
-    # and those of any other task after them.
-    tasks = {STREAM_REPORT, ORDER, HELD_KEYS, study.task}
-    first_id = dataset.first_id(sitting.participant)
-    rng = np.random.default_rng(derived_seed(sitting.seed, first_id))
-    [listener] = Plan(GAUSSIAN).draw(tasks, {}, 1, rng)[0].listeners
-    cues = cues_in(condition.trial() for condition in study.conditions)
-    cue_sigmas = {sigma_name(cue): listener.values["sigma"] * units for cue, units in cues.items()}
-    listener = replace(listener, values={**listener.values, **cue_sigmas})
+    listener = listener_for(study, sitting.seed, dataset.first_id(sitting.participant))
     with open_recorder(dataset, study, sitting) as recorder:
         dataset.admit(sitting.participant, study.name)
         _add_truth(dataset, Cohort.of({sitting.participant: listener}).truth)

@@ -1,20 +1,49 @@
 """A model listener in a sitting: no window, no sound and no waiting."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..data.bids.records import Outcome
 from ..data.continuous.keys import prevailing
+from ..data.study import Study
 from ..data.study.sitting import SittingSettings
+from ..model.cues import sigma_name
 from ..model.listener import ModelListener
+from ..model.observers import GAUSSIAN
+from ..model.parameters import ALPHA, BIAS, HOLD, LAG, LAPSE, SIGMA, Parameter
+from ..model.population.cohorts import Group
+from ..model.population.structure import Population
+from ..model.questions import cues_in
+from ..model.tasks import parameters_of
 from ..stimuli.trials import Trial
 from .responder import Move, Package, Turn
+from .schedule import derived_seed
 from .screens import Screen
 
 # An adjusting listener accepts once P(two) passes a criterion drawn from Beta(8, 8) (ours).
 CRITERION_SHAPE = 8
+# Every simulated participant has these. Changing the list would change the answers of a seed.
+COMMON_PARAMETERS = SIGMA, ALPHA, LAPSE, HOLD, LAG, BIAS
+
+
+def listener_for(study: Study, seed: int | None, participant: str) -> ModelListener:
+    """The paper's observer, with values that depend on the seed and id, and not on the study."""
+
+    def drawn(parameters: Sequence[Parameter], *salt: str) -> Mapping[str, float]:
+        alone = Population(parameters, pd.DataFrame({"participant": [participant]}), is_group=True)
+        rng = np.random.default_rng(derived_seed(seed, participant, *salt))
+        return Group.typical(alone).listeners(GAUSSIAN, rng)[0].values
+
+    values = dict(drawn(COMMON_PARAMETERS))
+    for parameter in parameters_of(GAUSSIAN, [study.task]):
+        if parameter.name not in values:
+            values |= drawn([parameter], parameter.name)
+    cues = cues_in(condition.trial() for condition in study.conditions)
+    values |= {sigma_name(cue): values["sigma"] * units for cue, units in cues.items()}
+    return ModelListener(GAUSSIAN, values)
 
 
 class SimulatedParticipant:

@@ -8,14 +8,17 @@
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+
+import numpy as np
 
 from ..errors import InputError, suggestion
 from ..stimuli.tones import ToneSequence
 from .cues import in_semitones
 from .links import Links
 from .observers import GAUSSIAN, Observer
-from .parameters import check_positive
+from .observers.adaptation import KAPPA
+from .parameters import Parameter, check_positive
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Clustering:
             raise InputError("pitch is always a cue. Set its σ with sigma.")
         for cue, sigma in self.cue_sigmas.items():
             check_positive(f"the sigma of {cue}", sigma)
-        parameters = {each.name: each for each in self.observer.table_parameters}
+        parameters = {each.name: each for each in self.parameters}
         for name, value in self.values.items():
             if name not in parameters:
                 raise InputError(
@@ -63,15 +66,20 @@ class Clustering:
             parameters[name].check(value)
 
     @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """Those that shape the partition. An observer's gain and lean shape only its answers."""
+        return (*self.observer.table_parameters, *[KAPPA] * bool(self.observer.adaptation))
+
+    @property
     def values(self) -> dict[str, float]:
         """All of the observer's parameters, by name."""
-        centres = {each.name: each.centre for each in self.observer.table_parameters}
+        centres = {each.name: each.centre for each in self.parameters}
         return {**centres, **self.others, "sigma": self.sigma, "alpha": self.alpha}
 
     def __str__(self) -> str:
         values = ", ".join(
             f"{each.symbol} = {self.values[each.name]:.3g} {each.unit}".strip()
-            for each in self.observer.table_parameters
+            for each in self.parameters
         )
         return (
             values if self.observer is GAUSSIAN else f"The {self.observer.name} observer, {values}"
@@ -80,4 +88,9 @@ class Clustering:
     def links(self, tones: ToneSequence) -> Links:
         if "level_db" in self.cue_sigmas:  # a fade is not a level cue
             tones = tones.with_columns(level_db=tones.nominal().level_db)
-        return self.observer.links(in_semitones(tones, self.sigma, self.cue_sigmas), self.values)
+        links = self.observer.links(in_semitones(tones, self.sigma, self.cue_sigmas), self.values)
+        if adaptation := self.observer.adaptation:
+            traces = adaptation.traces(links.onset_s, links.cues)
+            shift = adaptation.log_sigma_shift(traces, self.sigma**-2.0, self.values["kappa"])
+            return replace(links, stretch=np.exp(-shift))
+        return links

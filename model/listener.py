@@ -10,10 +10,13 @@ import numpy as np
 from ..errors import InputError
 from ..stimuli.tones import Floats
 from ..stimuli.trials import Trial
-from .cues import in_semitones, sigma_name, units_per_st
+from .cues import PITCH, in_semitones, sigma_name, units_per_st
 from .filter import Query, estimate
 from .observers import Observer
+from .observers.adaptation import Adaptation
+from .parameters import logistic
 from .questions import Question
+from .table.surface import with_floor
 from .tasks import get_rule
 from .tasks.base import Response
 from .tasks.choice import ChoiceRule
@@ -63,17 +66,25 @@ class ModelListener:
         return str(self._choice_rule(trial).simulate(self, trial, rng, earlier).answer)
 
     def p_yes(self, question: Question) -> float:
-        """The probability that the clustering answers yes."""
+        """The probability that the listener's clustering answers yes."""
         return float(self.p_yes_along([question])[0])
 
     def p_yes_along(self, questions: Sequence[Question]) -> Floats:
-        """Answer questions whose tones are all beginnings of the last one's, in one pass."""
+        """Answer questions whose tones are all beginnings of the last one's."""
+        if adaptation := self.observer.adaptation:
+            return np.array([self._adapted(each, adaptation) for each in questions])
+        return self._filtered(questions)
+
+    def _filtered(self, questions: Sequence[Question], sigma_factor: float = 1.0) -> Floats:
+        """The filter's answers, in one pass."""
         last, queries = questions[-1], tuple(Query(len(q.tones), q.groups) for q in questions)
-        if (key := (last.key, queries)) not in self.memory:
+        if (key := (last.key, queries, sigma_factor)) not in self.memory:
             # Seeded by the question and listener, so the order of trials changes nothing.
             seed = zlib.crc32(last.key[0] + repr(sorted(self.values.items())).encode())
+            sigma, cue_sigmas = self.values["sigma"], self._cue_sigmas(last)
+            positions = in_semitones(last.tones, sigma, cue_sigmas) if last.cues else last.intervals
             self.memory[key] = estimate(
-                self.observer.links(self._positions(last), self.values),
+                self.observer.links(positions, {**self.values, "sigma": sigma * sigma_factor}),
                 queries,
                 np.array([self.values["alpha"]], float),
                 np.random.default_rng([seed, self.seed]),
@@ -81,15 +92,24 @@ class ModelListener:
             ).p[:, 0]
         return np.asarray(self.memory[key])
 
-    def _positions(self, question: Question) -> Floats:
-        if not question.cues:
-            return question.intervals
-        sigma = self.values["sigma"]
-        cue_sigmas = {
-            cue: self.values.get(sigma_name(cue), sigma * units_per_st(cue, span))
+    def _adapted(self, question: Question, adaptation: Adaptation) -> float:
+        """A parameter of the adaptation that was not given takes the centre of its prior."""
+        if (key := (adaptation, question.key)) not in self.memory:
+            values = {each.name: each.centre for each in adaptation.parameters} | {**self.values}
+            sigmas = {PITCH: values["sigma"], **self._cue_sigmas(question)}
+            traces = adaptation.traces_at([question], list(sigmas))
+            precisions = np.array([*sigmas.values()], float) ** -2
+            shift = adaptation.log_sigma_shift(traces, precisions, values["kappa"]).item()
+            p_yes = self._filtered([adaptation.remembered(question)], np.exp(shift))
+            log_odds = adaptation.log_odds(with_floor(p_yes), traces, values)
+            self.memory[key] = logistic(log_odds).item()
+        return float(self.memory[key])
+
+    def _cue_sigmas(self, question: Question) -> dict[str, float]:
+        return {
+            cue: self.values.get(sigma_name(cue), self.values["sigma"] * units_per_st(cue, span))
             for cue, span in question.cues.items()
         }
-        return in_semitones(question.tones, sigma, cue_sigmas)
 
     def _choice_rule(self, trial: Trial) -> ChoiceRule:
         if not isinstance(rule := get_rule(trial.task), ChoiceRule):

@@ -8,6 +8,8 @@ import numpy as np
 from ..errors import InputError
 
 POSITIVE_LIMITS = (1e-12, 1e6)
+# A rule that scales the clustering's log odds heeds no probability much below this.
+EVIDENCE_FLOOR = 0.01
 
 
 @dataclass(frozen=True)
@@ -105,9 +107,15 @@ def logistic(log_odds: Any) -> Any:
     return 1 / (1 + np.exp(-log_odds))
 
 
+def bounded_log_odds(p: Any, floor: float = EVIDENCE_FLOOR) -> Any:
+    """The log odds of `p`, levelling off where p or 1 − p falls below `floor`."""
+    return np.log((p + floor) / (1 - p + floor))
+
+
 SIGMA = Parameter("sigma", "σ", "st/s", "log", 60.0, 1.0, 0.4, (5.0, 1000.0), table_step=0.3)
 ALPHA = Parameter("alpha", "α", "", "log", 0.05, 2.0, 1.0, (1e-5, 5.0))
 LAPSE = Parameter("lapse", "lapse rate", "", "logit", 0.04, 1.0, 0.7)
 BIAS = Parameter("bias", "share of guesses that are “different”", "", "logit", 0.5, 0.7, 0.5)
 LAG = Parameter("lag_s", "lag", "s", "log", 0.7, 0.6, 0.3)
 HOLD = Parameter("hold_s", "time between judgements", "s", "log", 1.0, 0.8, 0.5)
+GAIN = Parameter("gain", "gain", "", "log", 1.2, 0.7, 0.5)

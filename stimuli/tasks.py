@@ -62,6 +62,8 @@ class Task(str):
 
 STREAM_REPORT = Task("stream-report", instructions=words.STREAM_REPORT, adapts=True)
 ORDER = Task("order", ("same", "different"), compares=True, instructions=words.ORDER)
+# The state of a continuous report while neither key is down.
+NO_KEY = "none"
 HELD_KEYS = Task("held-keys", has_one_answer=False, instructions=words.HELD_KEYS)
 ADJUST = Task("adjust", has_one_answer=False, instructions=words.ADJUST)
 DELAY = Task("delay-detection", ("first", "second"), compares=True, instructions=words.DELAY)

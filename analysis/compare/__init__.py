@@ -14,25 +14,26 @@ from ...data.trials import Data, Sources, read
 from ...errors import InputError
 from ...model.observers import Observer, get_observer
 from ...model.population.priors import prior_settings
+from ...stimuli.tones import Ints
 from ..checks.trials import data_findings
 from ..fit import announce
 from ..fit.options import fitted_trials, likelihood_for
 from ..inference.arrangement import arrange
-from ..inference.likelihood import Likelihood, Predictor
+from ..inference.likelihood import Likelihood
 from ..inference.predictive import from_counts
 from ..inference.sampling import check_draws
-from ..jobs import fingerprint, run_jobs
+from ..jobs import fingerprint
 from ..plots import ranking
 from ..plots.answers import draw_models
 from ..plots.choices import chosen, rows_where
 from ..plots.style import plotting_on
 from ..reports.notebook import notebook_html
-from .baselines import BASELINES
+from .baselines import CONTESTS, Contest
 from .report import write_comparison
-from .result import MAX_PARETO_K, ComparisonResult
-from .scores import Job, fit_and_score
+from .result import ComparisonResult
+from .scores import MAX_PARETO_K, WholeFit, score
 
-DEFAULT_OBSERVERS = "gaussian", "fading"
+DEFAULT_OBSERVERS = "gaussian", "adapting"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,17 +78,20 @@ class Comparison(ComparisonResult):
 def compare(
     data: Sources,
     observers: Sequence[str | Observer] = DEFAULT_OBSERVERS,
-    folds: int = 6,
+    folds: int | None = None,
     draws: int = 1000,
     seed: int = 0,
     scheduler: str | None = None,
     rough: bool = False,
+    *,
+    ignore_cues: Sequence[str] = (),
     **reading: Any,
 ) -> Comparison:
     """Fit every model to one task's trials, and score its predictions.
 
-    The first test is PSIS-LOO over cells of one listener and condition. In the second, the
-    conditions are dealt at random into `folds`, and each fold is predicted from the others.
+    The first test leaves out one cell: a listener's single reports of one condition, or one whole
+    trial of held keys. In the second, the conditions are dealt at random into `folds`, and each
+    fold is predicted from the others. Both use importance sampling, and refit where it is unsafe.
 
     Parameters
     ----------
@@ -96,67 +100,68 @@ def compare(
     observers
         Names, or `Observer` objects of your own.
     folds
-        0 skips the second test. Its refits need only R-hat ≤ 1.05 and ESS ≥ 100.
-    draws, seed, rough, **reading
+        0 skips the second test. Default: 6, or 0 for held keys, whose refits are long.
+    draws, seed, rough, ignore_cues, **reading
         As for `fit`.
     scheduler
         The address of a Dask scheduler. Default: all local cores.
 
     Examples
     --------
-    >>> compare("trials.csv", ["gaussian", "fading"], folds=0).table  # doctest: +SKIP
+    >>> compare("trials.csv", ["gaussian", "adapting"], folds=0).table  # doctest: +SKIP
     """
     check_draws(draws)
     named = {each.name: each for each in map(get_observer, observers)}
     if not named:
         raise InputError("compare needs at least one observer.")
-    trials = _one_task(fitted_trials(read(data, **reading)))
+    trials = _one_task(fitted_trials(read(data, **reading), ignore_cues))
     announce(trials, doubts := data_findings(trials, next(iter(named.values()))))
     likelihoods = [likelihood_for(trials, each) for each in named.values()]
-    baselines = [make(arrange(trials)) for make in BASELINES.get(trials.tasks[0], ())]
-    predictors: list[Predictor] = [*likelihoods, *baselines]
-
-    dealt = np.random.default_rng(seed).permutation(len(predictors[0].conditions))
-    n_folds = min(folds, len(dealt))
-    left_out = [sorted(dealt[at::n_folds].tolist()) for at in range(n_folds) if n_folds > 1]
-    jobs = [
-        Job(each, out, draws, seed, rough or bool(out))
-        for each in predictors
-        for out in ([], *left_out)
-    ]
+    contest = CONTESTS.get(trials.tasks[0], Contest())
+    predictors = [*likelihoods, *(make(arrange(trials)) for make in contest.baselines)]
+    cells = predictors[0].cells
+    fold_cells = _deal(cells.condition, contest.folds if folds is None else folds, seed)
     settings = {
         **trials.settings,
         "models": [each.name for each in predictors],
         "priors": {each.name: prior_settings(each.population.parameters) for each in predictors},
-        "folds": len(left_out),
+        "folds": len(fold_cells),
         "draws": draws,
         "rough": rough,
+        "ignore_cues": list(ignore_cues),
     }
     # Asking for the tables here also builds each once, for all of its jobs.
     tables = [each.table.splines.coefficients for each in likelihoods]
-    key = fingerprint(trials.sha256, predictors[0].cells, settings, seed, tables)
-    results = iter(run_jobs(fit_and_score, jobs, key, "Fitting", scheduler))
-
+    key = fingerprint(trials.sha256, cells, settings, seed, tables)
+    jobs = [WholeFit(each, fold_cells, draws, seed, rough) for each in predictors]
     by_cell, predictions, about = {}, {}, {}
-    for predictor in predictors:
-        whole, *parts = (next(results) for _ in range(1 + len(left_out)))
-        own = by_cell[predictor.name] = pd.DataFrame(whole["cells"]).assign(elpd_conditions=np.nan)
-        for out, part in zip(left_out, parts, strict=True):
-            own.loc[predictor.cells.condition.isin(out), "elpd_conditions"] = part["elpd"]
-        expected = np.array([whole["expected"]], np.float32)
-        predictions[predictor.name] = from_counts(predictor, expected, expected)
+    for predictor, scores in zip(predictors, score(jobs, key, scheduler), strict=True):
+        own = by_cell[predictor.name] = scores.by_cell
+        predictions[predictor.name] = from_counts(predictor, scores.expected, scores.expected)
         about[predictor.name] = {
             "kind": "observer" if isinstance(predictor, Likelihood) else "baseline",
             "parameters_a_listener": sum(not p.shared for p in predictor.population.free),
-            "p_loo": whole["p_loo"],
-            "n_high_k": int(np.sum(own.pareto_k > MAX_PARETO_K)),
-            "converged": all(each["converged"] for each in (whole, *parts)),
+            "p_loo": float((own.fitted - own.elpd).sum()),
+            "n_high_k": int(np.sum((own.pareto_k > MAX_PARETO_K) & ~own.refitted)),
+            "n_refits": scores.n_refits,
+            "converged": scores.converged,
         }
     provenance = Provenance("compare", settings, seed, trials.sha256, inputs=trials.paths)
     summary = pd.DataFrame.from_dict(about, "index")
-    return Comparison(trials, predictors, by_cell, predictions, summary, doubts, provenance)
+    return Comparison(
+        trials, predictors, by_cell, predictions, summary, doubts, provenance, contest.cell
+    )
 
 
 def _one_task(data: Data) -> Data:
-    task = next((each for each in BASELINES if each in data.tasks), data.tasks[0])
+    task = next((each for each in CONTESTS if each in data.tasks), data.tasks[0])
     return data.select(data.trials.task == task, f"only the {task} task is compared")
+
+
+def _deal(condition: pd.Series, folds: int, seed: int) -> list[Ints]:
+    """The cells of each fold."""
+    dealt = np.random.default_rng(seed).permutation(condition.nunique())
+    n_folds = min(folds, len(dealt))
+    return [
+        np.flatnonzero(condition.isin(dealt[at::n_folds])) for at in range(n_folds * (n_folds > 1))
+    ]

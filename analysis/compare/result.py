@@ -11,13 +11,15 @@ from ...data.trials import Data
 from ..checks.findings import Finding, caveat, worst_first
 from ..inference.likelihood import Predictor
 from ..inference.predictive import Predictive
-
-MAX_PARETO_K = 0.7
+from .scores import MAX_PARETO_K
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ComparisonResult:
-    """`by_cell` has each model's `elpd`, `pareto_k` and `elpd_conditions`, by row of `cells`."""
+    """`by_cell` has each model's `elpd`, `pareto_k` and `elpd_conditions`, by row of `cells`.
+
+    `cell` says in words what one of those is.
+    """
 
     data: Data
     predictors: list[Predictor]
@@ -26,6 +28,7 @@ class ComparisonResult:
     about: pd.DataFrame
     data_findings: list[Finding]
     provenance: Provenance
+    cell: str
 
     @property
     def cells(self) -> pd.DataFrame:
@@ -66,8 +69,8 @@ class ComparisonResult:
         if table.n_high_k.any():
             counts = ", ".join(f"{name} {n}" for name, n in table.n_high_k.items() if n)
             text = (
-                f"Of {len(self.cells)} cells, Pareto k is above {MAX_PARETO_K} for: {counts}. "
-                "The elpd of those cells is likely too high."
+                f"Of {len(self.cells)} cells, these have a Pareto k above {MAX_PARETO_K} and were "
+                f"too many to refit: {counts}. Their elpd is likely too high."
             )
             findings.append(
                 Finding("design.pareto", "caution", "Some leave-one-out values are unsure", text)

@@ -2,15 +2,18 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 from ...errors import InputError
+from ...model.cues import PITCH
+from ...model.observers.adaptation import Traces
 from ...model.observers.base import Observer, Values
 from ...model.parameters import logistic
 from ...model.population.structure import Population
@@ -95,12 +98,11 @@ class Predictor(ABC):
             for first, *rest in zip(*joined, strict=True)
         ]
 
-    def without(self, conditions: Collection[int]) -> Self:
-        """The same model and cells, with the data of some conditions left out."""
-        other = copy.copy(self)
-        other.parts = [
-            part.without(part.cells.condition.isin(conditions).to_numpy()) for part in self.parts
-        ]
+    def without(self, left_out: NDArray[np.bool_]) -> Self:
+        """The same model and cells, with no data in the cells that are `left_out`."""
+        other, ends = copy.copy(self), np.cumsum([len(part.cells) for part in self.parts])
+        pairs = zip(self.parts, np.split(left_out, ends[:-1]), strict=True)
+        other.parts = [part.without(own) for part, own in pairs]
         return other
 
     def values(self, unconstrained: Any) -> Values:
@@ -145,26 +147,45 @@ class Likelihood(Predictor):
         self.parts = task_parts(trials, observer, self.readings)
         if len(self.readings.questions) > MAX_QUESTIONS:
             raise InputError(f"the data pass the limit of {MAX_QUESTIONS:,} distinct sounds.")
-        self._on_table = Coordinates(self.readings.questions, observer, population.parameters)
+        # What the table is asked. An observer that adapts clusters only the latest tones.
+        self.questions, self._adaptation = self.readings.questions, observer.adaptation
+        if self._adaptation:
+            sigmas = {PITCH: 0} | {p.cue: at for at, p in enumerate(population.parameters) if p.cue}
+            traces = self._adaptation.traces_at(self.questions, list(sigmas))
+            self._traces = Traces(*(each[self.readings.question] for each in traces))
+            self._sigmas = np.eye(len(population.parameters))[:, list(sigmas.values())]
+            self.questions = [*map(self._adaptation.remembered, self.questions)]
+        self._on_table = Coordinates(self.questions, observer, population.parameters)
 
     @cached_property
     def table(self) -> PredictionTable:
-        return tabulate(self.readings.questions, self.observer)
+        return tabulate(self.questions, self.observer)
 
     def distributions(self, unconstrained: Any, backend: Arrays) -> list[Distribution]:
+        values, data = self.values(unconstrained), backend.data
         coordinates = self._coordinates(unconstrained, backend)
         p_yes = logistic(backend.log_odds(self.table, self.readings.question, coordinates))
-        values = self.values(unconstrained)
-        return [part.distribution(p_yes, values, backend.data) for part in self.parts]
+        if self._adaptation:
+            whose, traces = data(self.readings.listener), Traces(*map(data, self._traces))
+            own = {each.name: values[each.name][whose] for each in self._adaptation.parameters}
+            p_yes = logistic(self._adaptation.log_odds(p_yes, traces, own))
+        return [part.distribution(p_yes, values, data) for part in self.parts]
 
     def table_error_at(self, unconstrained: Floats) -> float:
         """The table's largest miss of fresh filter runs, for some of these listeners' readings."""
         chosen = np.random.default_rng(0).permutation(len(self.readings))[:N_SPOT_CHECKS]
         asked, points = self.readings.question[chosen], self._coordinates(unconstrained, Arrays())
-        found = misses(self.table, self.readings.questions, self.observer, asked, points[chosen])
+        found = misses(self.table, self.questions, self.observer, asked, points[chosen])
         return float(np.abs(found).max())
 
     def _coordinates(self, unconstrained: Any, backend: Arrays) -> Any:
         """Where each reading lies in the table, by (reading, table parameter)."""
-        readings = self.readings
-        return self._on_table.at(unconstrained, readings.listener, readings.question, backend.data)
+        readings, data = self.readings, backend.data
+        coordinates = self._on_table.at(unconstrained, readings.listener, readings.question, data)
+        if not self._adaptation:
+            return coordinates
+        whose, traces = data(readings.listener), Traces(*map(data, self._traces))
+        precisions = np.exp(-2 * unconstrained @ data(self._sigmas))[whose]
+        kappa = self.values(unconstrained)["kappa"][whose]
+        shift = self._adaptation.log_sigma_shift(traces, precisions, kappa)
+        return coordinates + shift[:, None] * data(self._on_table.is_sigma)

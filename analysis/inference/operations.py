@@ -12,6 +12,7 @@ from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 
 from ...model.table import spline
+from ...model.tasks.held_keys import kernels as switching
 from . import whitening
 
 
@@ -47,6 +48,22 @@ class SplineLookup(Kernel):
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
         fixed = [grad_undefined(self, at, each) for at, each in enumerate(inputs[:-1])]
         return [*fixed, cotangents[0][:, None] * outputs[1]]
+
+
+class SwitchingGradients(Kernel):
+    function, n_dims = switching.gradients, (2, 2, 1, 1, 1, 1)
+
+
+class SwitchingLogProbability(Kernel):
+    """Of each trial of held keys, from its number of switches and the fields of `Switching`."""
+
+    function, n_dims = switching.log_probability, (1, 1, 2, 2)
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        gradients = [grad_undefined(self, at, each) for at, each in enumerate(inputs)]
+        of_unknowns = SwitchingGradients()(*inputs, *outputs[1:], cotangents[0])
+        gradients[1 : 1 + len(of_unknowns)] = of_unknowns
+        return gradients
 
 
 class WhiteningGradients(Kernel):

@@ -14,10 +14,14 @@ from ...model.population.structure import Population
 from ...model.table import PredictionTable
 from ...model.tasks.base import TaskLikelihood
 from ...model.tasks.distributions import Distribution
+from ...model.tasks.held_keys.switching import Switching
 from ...stimuli.tones import Ints
 from .approximation import Approximation
 from .likelihood import Arrays, Predictor, dims_of, observed_variables
-from .operations import SplineLookup, Whitening
+from .operations import SplineLookup, SwitchingLogProbability, Whitening
+
+# Distributions that PyMC lacks. Each is a potential, with one log probability for each cell.
+POTENTIALS = {Switching.variable: SwitchingLogProbability}
 
 
 class Tensors(Arrays):
@@ -182,8 +186,12 @@ def _observe(
         observed = np.concatenate([part.observed for part, _ in alike])
         dims = dims_of(name, observed.ndim)
         model.add_coords({dim: range(n) for dim, n in zip(dims, observed.shape, strict=True)})
-        family = getattr(pm, alike[0][1].pymc_name)
-        family(name, **arguments, observed=backend.data(observed), dims=dims)
+        if name in POTENTIALS:
+            by_cell = POTENTIALS[name]()(backend.data(observed), *vars(alike[0][1]).values())[0]
+            pm.Potential(name, by_cell, dims=dims)
+        else:
+            family = getattr(pm, alike[0][1].pymc_name)
+            family(name, **arguments, observed=backend.data(observed), dims=dims)
 
 
 def _stacked(argument: Any) -> Any:

@@ -15,7 +15,7 @@ import xarray as xr
 from ...errors import InputError
 from ...parallel import n_threads, not_in_a_job
 from ...progress import progress
-from .approximation import approximate, approximate_at
+from .approximation import Approximation, approximate, approximate_at
 from .convergence import N_CHAINS, Attempt, Convergence, diagnose
 from .likelihood import Predictor
 
@@ -24,7 +24,7 @@ log.addFilter(not_in_a_job)
 # PyTensor warns that it will be slow without g++, but numba does all of our compiling.
 logging.getLogger("pytensor.configdefaults").addFilter(lambda note: "g++" not in note.getMessage())
 
-MIN_DRAWS, MAX_DRAWS = 10, 20_000
+MIN_DRAWS, MAX_DRAWS, FIRST_TUNE = 10, 20_000, 400
 # With fewer cells, threads spend longer waiting for each other than they save.
 MIN_THREADED_CELLS = 100
 
@@ -34,12 +34,12 @@ def check_draws(draws: int) -> None:
         raise InputError(f"draws must be {MIN_DRAWS} to {MAX_DRAWS:,}, but is {draws}.")
 
 
-def model_of(predictor: Predictor) -> Any:
-    """The predictor's PyMC model."""
+def model_of(predictor: Predictor, approximation: Approximation | None = None) -> Any:
+    """The predictor's PyMC model. The `approximation` of a similar fit saves finding one."""
     # PyMC takes seconds to load, and does so while the prediction table is built.
     with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(copy_context().run, import_module, ".pymc_model", __package__)
-        approximation = approximate(predictor)
+        approximation = approximation or approximate(predictor)
     return loading.result().build_model(predictor, approximation)
 
 
@@ -49,6 +49,7 @@ def sample(
     draws: int,
     seed: int,
     rough: bool = False,
+    tune: int = FIRST_TUNE,
 ) -> tuple[xr.DataTree, Convergence]:
     """Sample the PyMC `model`, trying harder until it converges or attempts run out."""
     from .pymc_model import set_coordinates, starting_point
@@ -59,7 +60,7 @@ def sample(
     judged = [each.name for each in model.free_RVs] + ["unconstrained"]
     made: list[Convergence] = []
     trace = xr.DataTree()
-    for attempt in _attempts(draws, made):
+    for attempt in _attempts(draws, tune, made):
         if made:
             listeners = np.concatenate(trace["posterior"]["unconstrained"].data)
             set_coordinates(model, approximate_at(predictor, listeners))
@@ -86,9 +87,9 @@ def set_data(model: Any, stored: xr.Dataset) -> None:
         each.set_value(np.array(stored[each.name].data, order="C"))
 
 
-def _attempts(draws: int, made: Sequence[Convergence]) -> Iterator[Attempt]:
+def _attempts(draws: int, tune: int, made: Sequence[Convergence]) -> Iterator[Attempt]:
     """Each attempt, given those `made` so far. Draws cure slow mixing, small steps divergences."""
-    yield (first := Attempt(draws, 400, 0.85, "diag"))
+    yield (first := Attempt(draws, tune, 0.85, "diag"))
     for attempt in _retries(first, made):
         log.info("Not converged yet (%s). Trying harder.", made[-1])
         yield attempt

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from ...errors import InputError, located
+from ...stimuli.tasks import NO_KEY
 from ..io.tables import Table
 from .phases import SPAN_COLUMNS
 
 COLUMNS = "report_times_s", "report_states"
-NO_KEY = "none"
 STATES = "one", "two", NO_KEY
 
 

@@ -1,13 +1,14 @@
 """The observers, by name."""
 
 from ...errors import InputError, suggestion
+from .adapting import ADAPTING
 from .base import Observer
 from .fading import FADING
 from .gaussian import GAUSSIAN
 
-__all__ = ["FADING", "GAUSSIAN", "OBSERVERS", "Observer", "get_observer"]
+__all__ = ["ADAPTING", "FADING", "GAUSSIAN", "OBSERVERS", "Observer", "get_observer"]
 
-OBSERVERS = {observer.name: observer for observer in (GAUSSIAN, FADING)}
+OBSERVERS = {observer.name: observer for observer in (GAUSSIAN, ADAPTING, FADING)}
 
 
 def get_observer(observer: str | Observer) -> Observer:

@@ -9,6 +9,7 @@ import numpy as np
 from ...stimuli.tones import Floats
 from ..links import Links
 from ..parameters import ALPHA, Parameter
+from .adaptation import Adaptation
 
 type Values = Mapping[str, Any]
 
@@ -26,7 +27,8 @@ class Observer:
     Both read only `link_parameters`, of which σ comes first.
 
     With `lingers`, the answer is the latest of the judgements made at random moments during the
-    sequence.
+    sequence. With an `adaptation`, σ follows the speeds that are heard, in every task. `shared`
+    names those of the tasks' parameters that do not differ between this observer's listeners.
     """
 
     name: str
@@ -36,10 +38,17 @@ class Observer:
     fade: Callable[[Floats, Values], Floats] = _never_fades
     alpha: Parameter = ALPHA
     lingers: bool = False
+    adaptation: Adaptation | None = None
+    shared: tuple[str, ...] = ()
 
     @property
     def table_parameters(self) -> tuple[Parameter, ...]:
         return (*self.link_parameters, self.alpha)
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """Those that every task depends on."""
+        return (*self.table_parameters, *(self.adaptation.parameters if self.adaptation else ()))
 
     def links(self, intervals: Floats, values: Values) -> Links:
         """The links of tones given as rows of seconds, and then semitones along each cue."""

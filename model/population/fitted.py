@@ -10,6 +10,7 @@ import xarray as xr
 
 from ...stimuli.tones import Floats
 from ..observers import Observer, get_observer
+from ..parameters import Parameter
 from ..tasks import parameters_of
 from .cohorts import Group
 from .formulas import parse_formula
@@ -90,11 +91,17 @@ class FittedGroup:
         }
 
     @classmethod
-    def described(cls, description: Mapping[str, Any], posterior: xr.Dataset) -> "FittedGroup":
+    def described(
+        cls,
+        description: Mapping[str, Any],
+        posterior: xr.Dataset,
+        parameters: Sequence[Parameter] = (),
+    ) -> "FittedGroup":
+        """`parameters` are for a fit whose tasks had other ones than they have now."""
         observer, tasks = get_observer(description["observer"]), description["tasks"]
         cues = dict.fromkeys(description.get("cues", ()), 1.0)  # the priors have their centres
         population = Population(
-            with_priors(parameters_of(observer, tasks, cues), description["priors"]),
+            with_priors(parameters or parameters_of(observer, tasks, cues), description["priors"]),
             pd.DataFrame(description["listeners"]),
             [*map(parse_formula, description["formulas"])],
             description["shared_effects"],

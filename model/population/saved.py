@@ -11,6 +11,7 @@ import xarray as xr
 
 from ...errors import InputError, located
 from ..observers import Observer, get_observer
+from ..parameters import BIAS, HOLD, LAG, LAPSE
 from .fitted import FittedGroup
 
 log = logging.getLogger(__name__)
@@ -90,7 +91,11 @@ def _from_format_1(trace: xr.DataTree) -> FittedGroup:
         "correlated": False,
         "listeners": listeners,
     }
-    group = FittedGroup.described(description, posterior)
+    # Held keys had a memoryless rule, with a lapse, a time between judgements and a lag.
+    released = *get_observer(settings["observer"]).parameters, LAPSE, HOLD, LAG, BIAS
+    by_name = {each.name: each for each in released}
+    parameters = [by_name[name] for name in posterior.parameter.data.tolist()]
+    group = FittedGroup.described(description, posterior, parameters)
     population, own = group.population, posterior["scaled"]
 
     has_group = "group_centre" in posterior

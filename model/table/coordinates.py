@@ -16,13 +16,14 @@ class Coordinates:
     """The axes are the link's parameters, a σ for each further direction, and α.
 
     With pitch alone, they are the listener's own values. Otherwise each direction's σ follows
-    from those of its cues.
+    from those of its cues. `is_sigma` is 1 for each axis that is a σ.
     """
 
     def __init__(
         self, questions: Sequence[Question], observer: Observer, parameters: Sequence[Parameter]
     ) -> None:
         self._n_own, self._has_cues = len(observer.table_parameters), False
+        self.is_sigma = np.eye(self._n_own)[0]
         if not any(question.cues for question in questions):
             return
         self._has_cues, n_directions = True, max(each.n_directions for each in questions)
@@ -40,6 +41,7 @@ class Coordinates:
         self._others = np.zeros((len(parameters), n_axes))
         self._others[:, [*range(1, self._n_own - 1), -1]] = by_parameter[:, 1 : self._n_own]
         self._directions = np.eye(n_axes)[[0, *range(self._n_own - 1, n_axes - 1)]]
+        self.is_sigma = self._directions.sum(axis=0)
 
     def at(
         self,

@@ -289,5 +289,10 @@ class _Lattice:
         return thread_map(answer, list(zip(jobs, self.rng.spawn(len(jobs)), strict=True)))
 
 
+def with_floor(p: Floats) -> Floats:
+    """Probabilities as a table holds them, which matters to a rule that scales their log odds."""
+    return P_FLOOR + (1 - 2 * P_FLOOR) * p
+
+
 def _log_odds(p: Floats) -> Floats:
-    return np.asarray(logit(P_FLOOR + (1 - 2 * P_FLOOR) * p))
+    return np.asarray(logit(with_floor(p)))

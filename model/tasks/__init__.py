@@ -1,6 +1,7 @@
 """Response rules, by task: the last of the model's three steps."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from ...errors import InputError
 from ..cues import Cues, cue_parameter
@@ -30,12 +31,15 @@ def get_rule(task: str) -> ResponseRule:
 def parameters_of(
     observer: Observer, tasks: Collection[str], cues: Cues | None = None
 ) -> tuple[Parameter, ...]:
-    """All that the observer's answers to `tasks` depend on: its table's, the tasks', the cues'."""
+    """All that the observer's answers to `tasks` depend on: its own, the tasks', the cues'."""
     rules = [*map(get_rule, tasks)]
     added = [each for rule in RULES.values() if rule in rules for each in rule.parameters(observer)]
     sigma = observer.link_parameters[0]
     added += [cue_parameter(cue, units, sigma) for cue, units in (cues or {}).items()]
     by_name: dict[str, Parameter] = {}
-    for parameter in (*observer.table_parameters, *added):
+    for parameter in (*observer.parameters, *added):
         by_name.setdefault(parameter.name, parameter)
-    return tuple(by_name.values())
+    return tuple(
+        replace(each, shared=True) if name in observer.shared else each
+        for name, each in by_name.items()
+    )

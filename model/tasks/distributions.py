@@ -17,7 +17,8 @@ class Distribution(ABC):
     """A dataclass whose fields are PyMC's arguments, with one value for each cell.
 
     `pymc_name` is the class in PyMC, and `variable` names the observed variable in a trace. A field
-    that is a list is stacked along a last axis.
+    that is a list is stacked along a last axis. A "Potential" has fields of its own, and needs an
+    entry in `pymc_model.POTENTIALS`.
     """
 
     pymc_name: ClassVar[str]

@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,10 +7,10 @@ from listeners import unconstrained
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from scipy.special import expit
-from scipy.stats import betabinom, binom
+from scipy.stats import betabinom, binom, lognorm
 
 from unbraid.analysis.compare import compare
-from unbraid.analysis.compare.scores import leave_one_out
+from unbraid.analysis.compare.scores import leave_out, unsafe_rounds
 from unbraid.analysis.fit.options import likelihood_for
 from unbraid.analysis.recover.cohorts import simulated_data
 from unbraid.data.study import parse_study
@@ -23,7 +25,20 @@ def test_leave_one_out_matches_the_beta_binomial():
     p = rng.beta(1 + n_yes.sum(), 1 + (4 - n_yes).sum(), (4, 2000, 1))
     rest = n_yes.sum() - n_yes
     exact = betabinom.logpmf(n_yes, 4, 1 + rest, 1 + 116 - rest)
-    np.testing.assert_allclose(leave_one_out(binom.logpmf(n_yes, 4, p)).elpd_i, exact, atol=0.02)
+    by_draw = binom.logpmf(n_yes, 4, p)
+    elpd, pareto_k = leave_out(by_draw, by_draw)
+    np.testing.assert_allclose(elpd, exact, atol=0.02)
+    assert pareto_k.max() < 0.5
+
+    fold, rest = by_draw[..., :5], n_yes[5:].sum()
+    exact = betabinom.logpmf(n_yes[:5], 4, 1 + rest, 1 + 100 - rest)
+    np.testing.assert_allclose(leave_out(fold, fold.sum(-1, keepdims=True))[0], exact, atol=0.02)
+
+
+def test_a_refit_leaves_out_one_unsafe_cell_of_each_listener():
+    pareto_k, listener = pd.Series([0.8, 0.2, 1.5, 0.9, 0.75, 0.1]), pd.Series([0, 0, 0, 0, 1, 2])
+    assert [each.tolist() for each in unsafe_rounds(pareto_k, listener)] == [[2, 4], [3]]
+    assert unsafe_rounds(pareto_k / 3, listener) == []
 
 
 def test_data_that_no_clustering_could_give_rank_the_regression_first(tmp_path):
@@ -50,7 +65,34 @@ def test_data_that_no_clustering_could_give_rank_the_regression_first(tmp_path):
     assert table.elpd_diff.gaussian < -3 * table.se_diff.gaussian
     # Rates know nothing of a condition that they have not seen.
     assert table.elpd_conditions["condition-rates"] < table.elpd["condition-rates"] - 20
+    assert table.n_refits["condition-rates"] >= 2
     assert "logistic predicts best" in (tmp_path / "report.html").read_text()
+
+
+def test_independent_durations_are_scored_by_trial_and_rank_the_renewal_process_first(tmp_path):
+    rng, rows, true_elpd = np.random.default_rng(0), [], 0.0
+    # No trend with the separation could give these medians.
+    medians_s = {3: (2, 6), 5: (7, 2), 7: (2, 6)}
+    for participant, df_st, trial in itertools.product("abcd", medians_s, range(3)):
+        durations = lognorm(0.6, scale=np.resize(medians_s[df_st], 40))
+        edges_s = np.append(0.5, 0.5 + durations.rvs(random_state=rng).cumsum()).clip(None, 59.9)
+        lasted_s, n_switches = np.diff(edges_s), np.sum(edges_s < 59.9) - 1
+        true_elpd += durations.logpdf(lasted_s)[:n_switches].sum()
+        true_elpd += durations.logsf(lasted_s)[n_switches]
+        rows += [
+            (participant, f"{df_st}-{trial}", df_st, ("one", "two")[at % 2], *edges_s[at : at + 2])
+            for at in range(n_switches + 1)
+        ]
+    columns = ["participant", "trial", "df_st", "percept", "onset_s", "offset_s"]
+    phases = pd.DataFrame(rows, columns=columns).assign(pattern="ABA_", soa_s=0.125, n_cycles=120)
+    (result := compare(phases, ["adapting"], draws=200, rough=True)).save(tmp_path)
+
+    table = result.table.set_index("model")
+    assert len(result.cells) == 36 and table.elpd_conditions.isna().all()
+    assert table.index[0] == "renewal"
+    assert table.elpd.renewal == pytest.approx(true_elpd, abs=35)
+    assert table.elpd_diff["hazard-regression"] < -3 * table.se_diff["hazard-regression"]
+    assert "one whole trial" in (tmp_path / "report.html").read_text()
 
 
 def test_the_fading_table_and_rule_match_its_simulated_listener():

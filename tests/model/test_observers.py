@@ -1,4 +1,3 @@
-import itertools
 import math
 
 import numpy as np
@@ -10,7 +9,7 @@ from hypothesis import strategies as st
 from unbraid.errors import InputError
 from unbraid.model.clustering import Clustering
 from unbraid.model.listener import ModelListener
-from unbraid.model.observers import FADING, GAUSSIAN
+from unbraid.model.observers import FADING
 from unbraid.model.posterior import infer, sampled_posterior
 from unbraid.model.questions import one_stream
 from unbraid.stimuli.paradigms import Galloping
@@ -89,15 +88,3 @@ def test_a_long_silence_resets_the_fading_observer():
     assert listener.p_yes(one_stream(after)) == pytest.approx(
         fading_p_one(run[:3], **VALUES), abs=0.003
     )
-
-
-def test_held_keys_settle_at_the_observers_share_and_switch_at_its_rate():
-    # Tones of one pitch give the same share after every cycle.
-    tones = Galloping(df_st=0, soa_s=0.1, n_cycles=50).as_pattern().tones()
-    listener = ModelListener(GAUSSIAN, {"sigma": 50, "alpha": 0.4, "lapse": 0, "hold_s": 0.5})
-    p_two, rng = 1 - 2 / (1.4 * 2.4), np.random.default_rng(0)
-    reports = [listener.respond(Trial(HELD_KEYS, (tones,)), rng)[1:] for _ in range(600)]
-    assert np.mean([states[-1] == "two" for _, states in reports]) == pytest.approx(p_two, abs=0.06)
-    n_late = sum(time_s > 10 for time_s in itertools.chain(*(times for times, _ in reports)))
-    rate_hz = n_late / 600 / (tones.end_s - 10)
-    assert rate_hz == pytest.approx(2 * p_two * (1 - p_two) / 0.5, rel=0.06)

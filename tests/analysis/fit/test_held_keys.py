@@ -1,47 +1,198 @@
+import json
+
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from listeners import unconstrained
+from scipy.integrate import quad
+from scipy.special import expit, logit
+from scipy.stats import f_oneway, gamma
 
 import unbraid as ub
 from unbraid.analysis.fit.options import likelihood_for
+from unbraid.analysis.inference.information import Information
 from unbraid.analysis.inference.predictive import predict_answers
 from unbraid.analysis.recover.cohorts import simulated_data
 from unbraid.data.study import parse_study
-from unbraid.data.study.builtin import builtin_text
 from unbraid.model.listener import ModelListener
-from unbraid.model.observers import GAUSSIAN
+from unbraid.model.observers import ADAPTING, GAUSSIAN
 from unbraid.model.population.plans import Cohort
+from unbraid.model.tasks.held_keys import kernels
+from unbraid.model.tasks.held_keys.hazard import AGE_EDGES_S, LOG_AGES
+from unbraid.model.tasks.held_keys.timeline import runs_of
+from unbraid.stimuli.paradigms import Galloping
 
-SHORT = builtin_text("build-up").replace("n_cycles = 30", "n_cycles = 10")
-
-
-def test_the_likelihood_matches_listeners_simulated_in_continuous_time():
-    values = {"sigma": 45, "alpha": 0.05, "lapse": 0.05, "hold_s": 0.8, "lag_s": 0.9}
-    study = parse_study(SHORT.replace("repeats = 10", "repeats = 2500"))
-    cohort = Cohort.of({"a": ModelListener(GAUSSIAN, values, tolerance=0.002)})
-    likelihood = likelihood_for(simulated_data(study, cohort, np.random.default_rng(0)), GAUSSIAN)
-    point = unconstrained(likelihood, values)
-
-    [cells], [part] = likelihood.at(point), likelihood.parts
-    # A simulated listener's first press depends on when they first judge, so skip the start.
-    many = (cells.n > 200) & (part.cells.time_s > 2.1).to_numpy()
-    n, p = cells.n[many], cells.p[many]
-    z = (part.observed[many] - n * p) / np.sqrt(n * p * (1 - p))
-    assert np.mean(z**2) == pytest.approx(1, abs=0.35)
-    curves = predict_answers(likelihood, [(point, {})], np.random.default_rng(0)).table()
-    np.testing.assert_allclose(curves.predicted, curves.observed, atol=0.035)
+RULE = {"gain": 1.1, "dwell_s": 1.5, "rise_s": 1.2, "first_hold": 1.8, "steepness": 2.2}
+RULE |= {"settling": 0.3, "trial_cv": 0.4, "starts_two": 0.3, "lag_s": 0.6}
+VALUES = {
+    GAUSSIAN: {"sigma": 45, "alpha": 0.05, **RULE},
+    ADAPTING: {"sigma": 22, "alpha": 0.03, "kappa": 0.6, "lean": 2.5, "lean_s": 1.5, **RULE},
+}
+CONTEXT = "df_st=6\nn_cycles=10\ncontext_cycles=6\ncontext_gap_s=1.44\ncontext_df_st=3"
+MOVING = "df_st=5\nn_cycles=32\ndf_depth_st=2\ndf_period_s=4"
 
 
-def test_a_build_up_dataset_is_fitted(tmp_path):
-    simulation = ub.simulate(parse_study(SHORT), participants=6)
-    result = ub.fit(simulation.data)
+def study(repeats, *conditions):
+    head = f'name="x"\nparadigm="build-up"\nrepeats={repeats}\n[stimulus]\nsoa_s=0.125\n'
+    return parse_study(head + "".join(f"[[conditions]]\n{each}\n" for each in conditions))
+
+
+def simulated(observer, design):
+    cohort = Cohort.of({"a": ModelListener(observer, VALUES[observer], tolerance=0.002)})
+    data = simulated_data(design, cohort, np.random.default_rng(0))
+    likelihood = likelihood_for(data, observer)
+    return data, likelihood, unconstrained(likelihood, VALUES[observer])
+
+
+def by_integration(phases, tones, v):
+    """One trial's log density, from the definition, on a fine grid and with no shared code."""
+    listener, log_density, n_switches, integral = ModelListener(ADAPTING, v), 0.0, 0, 0.0
+    for run in runs_of(tones):
+        p_one, edges_s = listener.p_yes_along(run.questions), run.edges_s
+        middles_s = (edges_s[1:] + edges_s[:-1]) / 2
+        drive = np.interp(middles_s - v["lag_s"], run.knot_s, -logit(p_one))
+        own = phases[(phases.offset_s > edges_s[0]) & (phases.onset_s < edges_s[-1])]
+        p_two = expit(logit(v["starts_two"]) - logit(p_one[0]) / 2)
+        log_density += np.log(p_two if own.percept.iloc[0] == "two" else 1 - p_two)
+        for at, phase in enumerate(own.itertuples()):
+            from_s, to_s = max(phase.onset_s, edges_s[0]), min(phase.offset_s, edges_s[-1])
+            time_s = np.linspace(from_s, to_s - 1e-9, 20_000)
+            age_s = time_s - (phase.onset_s if at else run.start_s)
+            x = np.exp(LOG_AGES[np.digitize(age_s, AGE_EDGES_S) - 1]) / v["rise_s"]
+            hazard = (1 + x) ** -v["settling"] / (1 + x ** -v["steepness"]) / v["dwell_s"]
+            sign = 1 if phase.percept == "one" else -1
+            hazard *= np.exp(sign * drive[np.digitize(time_s, edges_s) - 1] / 2)
+            hazard /= 1 if at else v["first_hold"]
+            integral += hazard.mean() * (to_s - from_s)
+            if phase.switched and phase.offset_s < edges_s[-1]:
+                log_density, n_switches = log_density + np.log(hazard[-1]), n_switches + 1
+    rates = gamma(v["trial_cv"] ** -2, scale=v["trial_cv"] ** 2)
+    mixed = quad(lambda rate: rates.pdf(rate) * rate**n_switches * np.exp(-rate * integral), 0, 9)
+    return log_density + np.log(mixed[0])
+
+
+def test_the_likelihood_is_that_of_the_definition():
+    holds = [
+        ("one", 0.1, 0.2),  # over before the first cycle is
+        ("two", 0.2, 1.3),
+        ("one", 1.3, 2.1),
+        ("two", 2.1, 3.6),  # ends in the silence, which is no switch
+        ("one", 3.6, 6.9),  # the first phase of the test
+        ("two", 6.9, 7.2),
+        ("one", 8.0, 9.2),  # after a time with no key
+    ]
+    table = pd.DataFrame(holds, columns=["percept", "onset_s", "offset_s"]).assign(
+        participant="a", trial=1, pattern="ABA_", soa_s=0.125, df_st=6, n_cycles=10,
+        context_cycles=6, context_gap_s=1.44, context_df_st=3,
+    )  # fmt: skip
+    data, values = ub.read(table), VALUES[ADAPTING]
+    likelihood = likelihood_for(data, ADAPTING)
+    assert likelihood.parts[0].observed.tolist() == [3]
+    [found] = likelihood.log_probability(likelihood.at(unconstrained(likelihood, values)))
+    expected = by_integration(data.phases, data.stimuli[0].sequences[0], values)
+    assert found == pytest.approx(expected, abs=0.02)
+
+
+def test_the_gradient_matches_finite_differences():
+    _, likelihood, point = simulated(ADAPTING, study(3, CONTEXT, MOVING))
+    [switching], [part], rng = likelihood.at(point), likelihood.parts, np.random.default_rng(1)
+    fields, weights = list(vars(switching).values()), rng.normal(size=len(part.cells))
+    kept = kernels.log_probability(part.observed, *fields)[1:]
+    for at, gradient in enumerate(kernels.gradients(part.observed, *fields, *kept, weights)):
+        step = 1e-6 * rng.normal(size=gradient.shape)
+        above, below = (
+            kernels.log_probability(part.observed, *fields[:at], each, *fields[at + 1 :])[0]
+            for each in (fields[at] + step, fields[at] - step)
+        )
+        assert (gradient * step).sum() == pytest.approx(weights @ (above - below) / 2, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("observer", "conditions"),
+    [
+        (GAUSSIAN, ["df_st=[3,5,8]\nn_cycles=32"]),
+        (ADAPTING, ["df_st=[2,9]\nn_cycles=32", CONTEXT, MOVING]),
+    ],
+    ids=["gaussian", "adapting"],
+)
+def test_each_parameter_is_recovered_from_whole_simulated_trials(observer, conditions):
+    _, likelihood, point = simulated(observer, study(600, *conditions))
+    [slope], [fisher] = Information(likelihood).at(point)
+    # One step of Fisher scoring from the truth is as good as the maximum of the likelihood.
+    errors = np.linalg.solve(fisher, slope)
+    standard_errors = np.sqrt(np.diag(np.linalg.inv(fisher)))
+    for each, error, se in zip(likelihood.population.free, errors, standard_errors, strict=True):
+        assert abs(error) < 3.3 * se < 3.3 * each.centre_sd / 2, each.name
+
+    curves = predict_answers(likelihood, [(point, {})] * 20, np.random.default_rng(0)).table()
+    assert curves.time_s.min() == 1.0  # the first report comes at 0.85 s
+    np.testing.assert_allclose(curves.predicted, curves.observed, atol=0.07)
+    assert curves.observed.between(curves.replicate_lower, curves.replicate_upper).mean() > 0.65
+
+
+def test_simulated_listeners_alternate_as_people_do():
+    data = ub.simulate(study(6, "df_st=5\nn_cycles=480"), participants=12, observer="adapting").data
+    phases = data.phases.join(data.trials.participant, on="trial")
+    phases["log_s"] = np.log(phases.offset_s - phases.onset_s)
+    later = phases[phases.switched & ~phases["first"]]
+    means = later.groupby("participant").log_s.mean()
+    relative = later.log_s - later.groupby(["participant", "percept"]).log_s.transform("mean")
+    assert 0.6 < relative.std() < 1.1  # an exponential's is 1.28
+    assert abs(relative.skew()) < 0.5  # and its skew is −1.14
+    assert phases[phases["first"]].log_s.mean() - means.mean() > np.log(1.5)
+    by_trial = relative.groupby(later.trial)
+    assert f_oneway(*(own for _, own in by_trial)).pvalue < 0.001  # trials have rates of their own
+    assert np.ptp(means) > np.log(3)
+
+
+def test_a_steady_sound_is_read_seldom_and_a_changing_one_often():
+    def knots_s(**more):
+        tones = Galloping(df_st=5, soa_s=0.125, **more).tones()
+        return [run.knot_s for run in runs_of(tones)]
+
+    [steady], [slow], [fast] = (
+        knots_s(n_cycles=480, df_depth_st=depth_st, df_period_s=period_s)
+        for depth_st, period_s in ((0, 0), (1.5, 10), (1.5, 2))
+    )
+    assert len(steady) < 25 and np.diff(slow).max() == 1 and len(fast) == 480
+    context = {"n_cycles": 100, "context_cycles": 100, "context_df_st": 5.2}
+    [joined] = knots_s(**context, context_gap_s=0)
+    assert {49.75, 50.25} <= set(joined.round(6))
+    assert [each[0] for each in knots_s(**context, context_gap_s=2)] == [0.25, 52.25]
+
+
+def test_held_keys_are_fitted_saved_and_forecast(tmp_path):
+    design = study(6, "df_st=[2,5,12]\nn_cycles=120")
+    simulation = ub.simulate(design, participants=5, observer="adapting")
+    result = ub.fit(simulation.data, "adapting", draws=300, rough=True)
     result.save(tmp_path)
-    recovered = result.parameters.merge(simulation.truth)
-    assert result.converged and len(recovered) == 30
-    assert "180 trials" in (tmp_path / "report.html").read_text()
-    # Each parameter is judged alone, and wide intervals are not enough.
-    covered = recovered.value.between(recovered.lower, recovered.upper)
-    assert (covered.groupby(recovered.parameter).sum() >= 4).all()
-    errors = np.abs(np.log(recovered["median"] / recovered.value)).groupby(recovered.parameter)
-    assert errors.mean().sigma < 0.2 and errors.mean().hold_s < 0.2
-    assert ub.load(tmp_path).data.phases.equals(result.data.phases)
+    assert result.convergence.roughly_converged
+    recovered = result.parameters.merge(simulation.truth).set_index("parameter")
+    for name in "sigma", "kappa", "gain", "dwell_s", "rise_s":
+        own = recovered.loc[name]
+        assert np.abs(np.log(own["median"] / own.value)).mean() < 0.35, name
+    assert "90 trials" in (tmp_path / "report.html").read_text()
+
+    loaded = ub.load(tmp_path)
+    assert loaded.data.phases.equals(result.data.phases)
+    assert result.to_arviz()["log_likelihood"]["n_switches"].shape[-1] == 90
+    forecast = loaded.predict(study(1, "df_st=[1,15]\nn_cycles=20"))
+    late = forecast[forecast.time_s > 7].groupby("df_st").predicted.mean()
+    assert late[1] < 0.25 and late[15] > 0.6
+
+
+def test_a_released_fit_of_held_keys_keeps_its_own_parameters(stored):
+    with xr.open_datatree((folder := stored("fit")) / "posterior.nc", engine="h5netcdf") as tree:
+        trace = tree.load()
+    assert json.loads(trace.attrs["provenance"])["settings"]["observer"] == "gaussian"
+    # The stored fit is of single reports. One of held keys had two more parameters.
+    names, posterior = ["sigma", "alpha", "lapse", "hold_s", "lag_s"], trace["posterior"].dataset
+    posterior = posterior.isel(parameter=[0, 1, 2, 0, 0]).assign_coords(parameter=names)
+    trace["posterior"] = xr.DataTree(posterior)
+    trace["constant_data"]["task"] = trace["constant_data"]["task"].str.replace(".+", "held-keys")
+    trace.to_netcdf(folder / "posterior.nc", engine="h5netcdf")
+
+    group = ub.load(folder).group
+    assert list(group.tasks) == ["held-keys"] and list(group.typical_values()) == names
+    assert len(ub.simulate(study(1, "df_st=5\nn_cycles=6"), from_fit=folder).data.phases)

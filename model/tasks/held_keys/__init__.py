@@ -1,0 +1,74 @@
+"""Reports that are held throughout a long sequence. The rule is ours.
+
+The two percepts alternate. The hazard of a switch depends on the phase's age (`hazard`) and on the
+observer's log odds one lag earlier, which are read at some of the cycles (`timeline`). `switching`
+is that process, `tally` sums the reports for it, and `likelihood` joins the parts.
+"""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from ....stimuli.tasks import HELD_KEYS, NO_KEY
+from ....stimuli.tones import Floats, ToneSequence
+from ....stimuli.trials import Trial
+from ...observers.base import Observer
+from ...parameters import GAIN, Parameter
+from ...readings import Readings
+from ...table.surface import with_floor
+from ..base import Listener, Response, ResponseRule, TaskLikelihood, Trials
+from .hazard import AGEING, SHARED_LAG, STARTS_TWO, TRIAL_CV
+from .likelihood import HeldKeysLikelihood, observer_terms, sound_key, time_bins
+from .switching import Switching
+from .tally import tally
+from .timeline import Run, runs_of
+
+
+class HeldKeys(ResponseRule):
+    task = HELD_KEYS
+
+    def parameters(self, observer: Observer) -> tuple[Parameter, ...]:
+        return GAIN, *AGEING, TRIAL_CV, STARTS_TWO, SHARED_LAG
+
+    def methods(self, observer: Observer) -> str:
+        return (
+            "Held keys were fitted at their real switch times. The log hazard of a switch rose and "
+            "then slowly fell with the phase's age, had its own level in the first phase, and "
+            "moved by half the observer's scaled log odds, one response lag earlier, that the "
+            "tones of a cycle did not all share a source. Each trial's rate had a gamma "
+            "distribution. Phases that did not end in a switch were censored, time without a "
+            "report was left out, and reports began afresh after a silence between segments."
+        )
+
+    def stimulus_key(self, trial: Trial, observer: Observer) -> Hashable:
+        return sound_key(trial.sequences[0])
+
+    def simulate(
+        self, listener: Listener, trial: Trial, rng: np.random.Generator, earlier: Sequence[str]
+    ) -> Response:
+        [tones] = trial.sequences
+        if (key := (self.task, tones.sha256)) not in listener.memory:
+            listener.memory[key] = self._process(listener, tones)
+        runs, switching = listener.memory[key]
+        times_s: list[float] = []
+        states: list[str] = []
+        simulated = switching.simulate(np.array([run.start_s for run in runs]), rng)
+        for run, (changes_s, percepts) in zip(runs, simulated, strict=True):
+            times_s += [*changes_s.tolist(), run.end_s]
+            states += [*(self.task.answers[each] for each in percepts), NO_KEY]
+        return Response(None, tuple(times_s[:-1]), tuple(states[:-1]))
+
+    def likelihood(self, trials: Trials, observer: Observer, readings: Readings) -> TaskLikelihood:
+        return HeldKeysLikelihood.of(trials, observer, readings)
+
+    def _process(self, listener: Listener, tones: ToneSequence) -> tuple[list[Run], Switching]:
+        """A parameter that the listener was not given takes the centre of its prior."""
+        observer, runs = listener.observer, runs_of(tones)
+        given = {each.name: each.centre for each in self.parameters(observer)} | {**listener.values}
+        values: dict[str, Floats] = {name: np.array([each], float) for name, each in given.items()}
+        p_yes = listener.p_yes_along([each for run in runs for each in run.questions])
+        p_yes = p_yes if observer.adaptation else with_floor(p_yes)
+        bins, row = time_bins(runs), np.zeros((len(runs), 2), np.int64)
+        whose = row[:, 0], np.zeros(len(p_yes), np.int64), row[0, :1]
+        terms = observer_terms(observer, p_yes, values, *whose, bins[2][:-1])
+        return runs, Switching(*(*terms, row, np.ones(1), *bins, *tally(())))

@@ -1,0 +1,133 @@
+"""The distribution of a trial's switches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from ....stimuli.tones import Floats, Ints
+from ..distributions import Distribution
+from . import kernels
+from .hazard import AGE_EDGES_S
+
+# No finger keeps up more than this, so a simulation with absurd values stops there.
+MAX_SWITCHES_PER_S = 20
+
+
+@dataclass(frozen=True)
+class Switching(Distribution):
+    """Two percepts that alternate, with a hazard that is constant within bins of age and of time.
+
+    A *series* is one listener's trials of one run of sound. In it, the log hazard of a switch is::
+
+        ageing[row, age bin] + level[series, kind of phase] ± drive(t − lag) / 2 + log(trial's rate)
+
+    with + away from "one". Each trial's rate has a gamma distribution of mean 1.
+
+    Attributes
+    ----------
+    ageing, level
+        As above. `hazard` defines the bins of age and the kinds of phase.
+    drive
+        The log odds in favour of "two", by knot.
+    lag_s, start_log_odds
+        By series. The second is for the first report being "two".
+    trial_cv
+        By trial: the coefficient of variation of its rate.
+    row
+        By (series, percept): which row of `ageing` it takes.
+    counted
+        By trial: 1, or 0 if it is left out.
+    knot_s, end_s, first_knot
+        The time bins, each from a knot to its end, and the index of each series' first.
+    spells, bins, exposure_s, switches, starts
+        The reports. See `tally.Tally`.
+    """
+
+    pymc_name = "Potential"
+    variable = "n_switches"
+
+    ageing: Any
+    level: Any
+    drive: Any
+    lag_s: Any
+    start_log_odds: Any
+    trial_cv: Any
+    row: Any
+    counted: Any
+    knot_s: Any
+    end_s: Any
+    first_knot: Any
+    spells: Any
+    bins: Any
+    exposure_s: Any
+    switches: Any
+    starts: Any
+
+    def log_probability(self, observed: Any) -> Floats:
+        """The density of each trial's switch times, given when its reports began and ended."""
+        return kernels.log_probability(observed, *vars(self).values())[0]
+
+    def stabilised_mean(self) -> Floats:
+        """A trial's information lies in its rate, in where its switches fall, and in its start."""
+        n_trials = len(self.counted)
+        n_switches = np.bincount(self.switches[:, 0], minlength=n_trials)
+        _, expected, *hazards = kernels.log_probability(n_switches, *vars(self).values())
+        sums = kernels.sketches(
+            n_trials, *hazards, self.level, self.row, self.spells, self.bins, self.exposure_s
+        )
+        # Both counts are raised a little, so that a trial without a switch tells something too.
+        n, expected = n_switches + 0.25, expected + 0.25
+        inflation = 1 + n * self.trial_cv**2
+        trial, series, _ = self.starts.T
+        start = np.bincount(trial, np.arcsin(np.sqrt(expit(self.start_log_odds[series]))), n_trials)
+        columns = [
+            2 * np.sqrt(n / expected)[:, None] * sums,
+            np.sqrt(n / inflation) * np.log(expected / n),
+            np.log(inflation) / np.sqrt(2),
+            2 * start / np.sqrt(np.bincount(trial, minlength=n_trials).clip(1)),
+        ]
+        return np.asarray(np.column_stack(columns) * self.counted[:, None])
+
+    def simulate(self, start_s: Floats, rng: np.random.Generator) -> Iterator[tuple[Floats, Ints]]:
+        """One trial of every series in turn: when the report changes, and to which percept."""
+        rate = _rates(self.trial_cv[0], 1, rng).item()
+        for series, (process, report_s, most) in enumerate(self._processes(start_s)):
+            percept = int(rng.random() < expit(self.start_log_odds[series]))
+            times_s = kernels.switch_times(*process, report_s, percept, rate, most, rng)
+            yield np.append(report_s, times_s), (percept + np.arange(1 + len(times_s))) % 2
+
+    def shares_of_two(
+        self,
+        start_s: Floats,
+        windows_s: list[Floats],
+        trial: Ints,
+        n_runs: int,
+        rng: np.random.Generator,
+    ) -> Iterator[Floats]:
+        """Each series' simulated shares of "two", by (run, window). `trial` is one of its own."""
+        for series, (process, report_s, most) in enumerate(self._processes(start_s)):
+            percepts = (rng.random(n_runs) < expit(self.start_log_odds[series])).astype(np.int64)
+            rates = _rates(self.trial_cv[trial[series]], n_runs, rng)
+            yield kernels.shares_of_two(
+                *process, report_s, percepts, rates, most, windows_s[series], rng
+            )
+
+    def _processes(
+        self, start_s: Floats
+    ) -> Iterator[tuple[tuple[Floats, Floats, Floats, Floats, Floats, float], float, int]]:
+        """Each series' hazards and bins, the time of its first report, and its most switches."""
+        heard = kernels.lagged(self.drive, self.lag_s, self.knot_s, self.end_s, self.first_knot)[0]
+        for series, own in enumerate(map(slice, self.first_knot[:-1], self.first_knot[1:])):
+            first_s, end_s = self.knot_s[own][0], self.end_s[own]
+            hazards = self.ageing[self.row[series]], self.level[series], heard[own]
+            report_s = min(first_s + self.lag_s[series], (first_s + end_s[-1]) / 2)
+            most = 1 + int(MAX_SWITCHES_PER_S * (end_s[-1] - first_s))
+            yield (*hazards, AGE_EDGES_S, end_s, start_s[series]), report_s, most
+
+
+def _rates(cv: float, n_trials: int, rng: np.random.Generator) -> Floats:
+    variance = max(cv**2, 1e-8)
+    return rng.gamma(1 / variance, variance, n_trials).clip(1e-12)
