@@ -1,51 +1,67 @@
 """Does `compare` find the model that made the data?
 
-Each model is fitted to the real listeners. Ten new groups of nine are drawn from each fit, and do
-the same 72 trials. To save time, the 160 fits are held to the rough standard of convergence.
+    python benchmarks/model_recovery.py [--datasets N] [MODEL ...]
+
+Each model is fitted to Snyder and colleagues' single reports. New groups of nine are drawn from
+each fit, and do the same 72 trials. To save time, all fits stop at the rough standard.
 """
 
+import argparse
 import sys
-from functools import partial
 
 import numpy as np
-from forecast import fitted, new_listeners, predictors_of
-from real_listeners import TRIALS
+from measure import markdown
+from real_listeners import read
 from scipy.special import expit
 
-from unbraid.analysis.compare import compare
-from unbraid.analysis.inference.arrangement import pool
-from unbraid.data.trials import read
+import unbraid as ub
+from unbraid.analysis.compare.choice_baselines import Logistic
+from unbraid.analysis.fit.options import likelihood_for
+from unbraid.analysis.inference.arrangement import arrange
+from unbraid.analysis.inference.sampling import model_of, sample
+from unbraid.model.observers import GAUSSIAN, OBSERVERS
+from unbraid.model.population.fitted import FittedGroup
 
-N_DATASETS = 10
-MODELS = "gaussian", "fading", "logistic", "condition-rates"
-
-
-def generator(name, cells, rng):
-    """A function that gives a new group's probabilities by cell."""
-    for predictor in predictors_of(cells):
-        if predictor.name == name:
-            return partial(new_listeners, predictor, *fitted(predictor)[:2], rng)
-    # Rates that follow the real ones would be the logistic model's too, so these are arbitrary.
-    condition, listener = cells.frame.condition, cells.frame.listener
-    return lambda: expit(rng.normal(0, 2, 18)[condition] + rng.normal(0, 0.75, 9)[listener])
+MODELS = *OBSERVERS, "logistic", "condition-rates"
 
 
-def main(names):
-    cells = pool(read(TRIALS))
-    design = cells.conditions.iloc[cells.frame.condition].reset_index(drop=True)
-    design = design.assign(participant=cells.frame.listener, n_trials=cells.frame.n_trials)
-    print("| True model | First | First, or within a standard error |\n| --- | --- | --- |")
-    for name in names:
-        rng = np.random.default_rng(MODELS.index(name))
-        generate, n_first, n_close = generator(name, cells, rng), 0, 0
-        for _ in range(N_DATASETS):
-            data = design.assign(n_two=rng.binomial(design.n_trials, generate()))
-            own = compare(data, folds=0, draws=300, rough=True).table.set_index("model").loc[name]
+def datasets(name, data, n_datasets):
+    """Tables of counts from new listeners of one model."""
+    rng = np.random.default_rng(MODELS.index(name))
+    is_observer = name in OBSERVERS
+    predictor = likelihood_for(data, OBSERVERS[name]) if is_observer else Logistic(arrange(data))
+    cells = predictor.cells
+    design = predictor.conditions.iloc[cells.condition].reset_index(drop=True).drop(columns="task")
+    design = design.assign(participant=cells.listener, n_trials=cells.n_trials)
+    if name == "condition-rates":
+        # Rates that follow the real ones would be the logistic model's too, so these are arbitrary.
+        rates = rng.normal(0, 2, (n_datasets, len(predictor.conditions)))[:, cells.condition]
+        shares = expit(rates + rng.normal(0, 0.75, (n_datasets, 9))[:, cells.listener])
+    else:
+        trace, _ = sample(predictor, model_of(predictor), 300, 0, rough=True)
+        posterior = trace["posterior"].to_dataset()
+        fitted = FittedGroup(OBSERVERS.get(name, GAUSSIAN), [], predictor.population, posterior)
+        shares = [predictor.at(group.draw(rng))[0].p for group in fitted.groups(n_datasets)]
+    return [design.assign(n_two=rng.binomial(design.n_trials, each)) for each in shares]
+
+
+def main(models, n_datasets):
+    data, rows = read("snyder"), []
+    for name in models:
+        n_first = n_close = 0
+        for each in datasets(name, data, n_datasets):
+            result = ub.compare(each, list(OBSERVERS), folds=0, draws=300, rough=True)
+            own = result.table.set_index("model").loc[name]
             n_first += own.elpd_diff == 0
             n_close += -own.elpd_diff <= own.se_diff
             print(name, f"{own.elpd_diff:.1f} ± {own.se_diff:.1f}", file=sys.stderr)
-        print(f"| `{name}` | {n_first} | {n_close} |", flush=True)
+        counts = {"First": n_first, "First, or within a standard error": n_close}
+        rows.append({"True model": f"`{name}`", "Datasets": n_datasets, **counts})
+    print(markdown(rows))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or MODELS)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", default=MODELS)
+    parser.add_argument("--datasets", type=int, default=10, dest="n_datasets")
+    main(**vars(parser.parse_args()))

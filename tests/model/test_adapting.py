@@ -17,6 +17,8 @@ from unbraid.model.questions import one_stream
 from unbraid.stimuli.paradigms import Galloping
 
 VALUES = {"sigma": 22, "alpha": 0.03, "kappa": 0.7, "gain": 1.4, "lean": 2.5, "lean_s": 1.5}
+# Between two runs of the filter with different seeds.
+NOISE = 0.003
 
 
 def aba(df_st=6, n_cycles=8, **more):
@@ -32,7 +34,7 @@ def test_an_answer_follows_the_closed_form_for_a_steady_sequence(df_st, n_cycles
     p = 0.001 + 0.998 * ModelListener(FADING, two_cycles).p_yes(one_stream(aba(df_st, 2)))
     log_odds = 1.4 * np.log((p + 0.01) / (1.01 - p)) + 2.5 * np.exp((1 - heard_s) / 1.5)
     found = ModelListener(ADAPTING, VALUES).p_yes(one_stream(aba(df_st, n_cycles)))
-    assert found == pytest.approx(expit(log_odds), rel=1e-3)
+    assert found == pytest.approx(expit(log_odds), abs=NOISE)
 
 
 def test_a_context_is_heard_and_a_long_silence_forgets_it():
@@ -50,8 +52,12 @@ def test_a_context_is_heard_and_a_long_silence_forgets_it():
 def test_any_cue_adapts_as_pitch_does():
     listener = ModelListener(ADAPTING, {**VALUES, "sigma_azimuth_deg": 220})
     by_pitch = listener.p_yes(one_stream(aba(5)))
-    assert listener.p_yes(one_stream(aba(0, delta_azimuth_deg=50))) == pytest.approx(by_pitch)
-    assert listener.p_yes(one_stream(aba(3, delta_azimuth_deg=40))) == pytest.approx(by_pitch)
+    assert listener.p_yes(one_stream(aba(0, delta_azimuth_deg=50))) == pytest.approx(
+        by_pitch, abs=NOISE
+    )
+    assert listener.p_yes(one_stream(aba(3, delta_azimuth_deg=40))) == pytest.approx(
+        by_pitch, abs=NOISE
+    )
     assert listener.p_yes(one_stream(aba(0))) > 0.9
 
 
