@@ -21,7 +21,7 @@ from .plots.streams import draw_tones, sheet_figure
 from .plots.style import new_axes, save
 
 MAX_SET_GB = 20
-PER_SHEET = 50
+PER_SHEET = 24
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,15 +11,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ..plots.labels import axis_label, condition_label, shown
-from ..plots.style import COLOURS, GREY, colour, literal, panels
+from ..plots.colours import GREY, OBSERVED, colours_of, is_scale
+from ..plots.labels import axes_label, axis_label, condition_label, shown
+from ..plots.style import legend, literal, panels
 
-MAX_BARS, MAX_PANELS = 40, 12
-MAX_HORIZONTAL_LABELS = 8
-# About this many characters of a legend fit across a figure.
-LEGEND_CHARACTERS = 90
-# Once the colours are used up, lines go on in the next of these.
-DASHES = "-", "--", ":"
+MAX_BARS, MAX_PANELS, MAX_LINES = 40, 12, 24
+# More bars, or more points along a line, take both columns of a page.
+MAX_BARS_IN_A_COLUMN, MAX_POINTS_IN_A_COLUMN = 8, 300
+# Colours alone tell this many lines apart. Further ones also take the next of these dashes.
+N_SOLID_LINES, DASHES = 8, ("-", "--", ":")
 
 
 def bars(
@@ -29,17 +29,24 @@ def bars(
     if varying and table.groupby(varying, dropna=False).ngroups > MAX_BARS:
         return None
     groups = list(_groups(table, varying))
-    axes = ax or panels(1, 1, (min(2 + 0.9 * len(groups), 11), 3.2))[1][0]
+    axes = ax or panels(1, 1, (6.9 if len(groups) > MAX_BARS_IN_A_COLUMN else 3.4, 2.2))[1][0]
     for place, (_, own) in enumerate(groups):
         values = own[column].dropna()
-        axes.bar(place, values.mean(), 0.6, color=colour(5), alpha=0.6)
-        axes.errorbar(place, values.mean(), values.std(), color="black", capsize=4, zorder=3)
+        axes.bar(place, values.mean(), 0.6, color=GREY, alpha=0.3, linewidth=0)
+        axes.errorbar(place, values.mean(), values.std(), color=OBSERVED, lw=1, capsize=3, zorder=3)
         spread = np.linspace(-0.22, 0.22, len(values) + 2)[1:-1]
-        axes.plot(place + spread, values, ".", color=colour(0), markersize=5)
+        axes.plot(
+            place + spread,
+            values,
+            ".",
+            color=GREY,
+            markersize=5 if len(values) < 50 else 2.5,
+            mew=0,
+        )
     labels = [literal(", ".join(map(shown, key))) for key, _ in groups]
-    axes.set_xticks(range(len(groups)), labels, rotation=90 * (len(groups) > MAX_HORIZONTAL_LABELS))
+    axes.set_xticks(range(len(groups)), labels)
     axes.axhline(0, color=GREY, linewidth=0.8)
-    axes.set(xlabel=literal(", ".join(map(axis_label, varying))), ylabel=literal(name))
+    axes.set(xlabel=literal(axes_label(varying)), ylabel=literal(name))
     return axes.get_figure(root=True)
 
 
@@ -64,31 +71,39 @@ def shares(
         return bars(table, varying, column, name, ax)
     by_line, by_panel = _lines_and_panels(table, others) if ax is None else (others, [])
     n_lines, n_panels = (_count(table, each) for each in (by_line, by_panel))
-    if n_panels > MAX_PANELS or n_lines > len(COLOURS) * len(DASHES):
+    if n_panels > MAX_PANELS or n_lines > MAX_LINES:
         return None
-    size_in = (7.5, 3.2) if n_panels == 1 else (3.1, 2.8)
-    grid = [ax] if ax else panels(n_panels, 3, size_in, share=True)[1]
+    size_in = (3.4, 2.2) if n_panels == 1 else (2.8, 2.0)
+    is_long = table[x].nunique() > MAX_POINTS_IN_A_COLUMN
+    shape = (1, (6.9, 2.2)) if is_long else (3, size_in)
+    grid = [ax] if ax else panels(n_panels, *shape, share=True)[1]
     handles, labels = {}, [_label(by_line, key) for key, _ in _groups(table, by_line)]
+    colours = line_colours(table, by_line)
     for axes, (panel, own) in zip(grid, _groups(table, by_panel), strict=True):
         for line, rows in _groups(own, by_line):
             at = labels.index(_label(by_line, line))
-            handles[at] = _line(axes, rows.groupby(x)[column], at, marker="" if over_time else "o")
+            handles[at] = _line(
+                axes,
+                rows.groupby(x)[column],
+                at,
+                colours[labels[at]],
+                marker="" if over_time else "o",
+            )
         axes.set(ylim=(-0.03, 1.03), xlabel=literal(axis_label(x)))
         if by_panel:
-            axes.set_title(_label(by_panel, panel), fontsize=10)
+            axes.set_title(_label(by_panel, panel))
     figure = grid[0].get_figure(root=True)
     assert figure is not None
-    lines = [handles[at] for at in range(len(labels))]
-    if ax:
-        ax.set_ylabel(literal(name))
-    else:
-        figure.supylabel(literal(name), fontsize=10)
-    if by_line and ax:
-        ax.legend(lines, labels, frameon=False, fontsize=8)
-    elif by_line:
-        n_columns = int(np.clip(LEGEND_CHARACTERS // (max(map(len, labels)) + 5), 1, 4))
-        figure.legend(lines, labels, loc="outside upper center", ncols=n_columns, frameon=False)
+    (grid[0].set_ylabel if len(grid) == 1 else figure.supylabel)(literal(name))
+    if by_line:
+        legend(ax or figure, {label: handles[at] for at, label in enumerate(labels)})
     return figure
+
+
+def line_colours(table: pd.DataFrame, by: list[str]) -> dict[str, str]:
+    """By each line's label. A lone line has no label, and is black."""
+    labels = [_label(by, key) for key, _ in _groups(table, by)]
+    return colours_of(labels, is_scale(table[by])) if by else {"": OBSERVED}
 
 
 def _is_axis(values: pd.Series) -> bool:
@@ -107,11 +122,13 @@ def _lines_and_panels(table: pd.DataFrame, names: list[str]) -> tuple[list[str],
     return by_line, [name for name in names if name not in by_line]
 
 
-def _line(axes: Axes, values: Any, index: int, marker: str) -> Any:
-    mean, error, tint = values.mean(), values.sem(), colour(index)
+def _line(axes: Axes, values: Any, index: int, tint: str, marker: str) -> Any:
+    mean, error = values.mean(), values.sem()
     axes.fill_between(mean.index, mean - error, mean + error, color=tint, alpha=0.2, linewidth=0)
-    dashes = DASHES[index // len(COLOURS)]
-    return axes.plot(mean.index, mean, marker + dashes, color=tint, markersize=4)[0]
+    dashes = DASHES[index // N_SOLID_LINES]
+    return axes.plot(
+        mean.index, mean, marker + dashes, color=tint, lw=1.2 if marker else 0.8, markersize=3
+    )[0]
 
 
 def _label(names: list[str], key: tuple[Any, ...]) -> str:

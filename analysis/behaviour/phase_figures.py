@@ -15,10 +15,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from ...data.continuous.trials import COUNTED_WITHIN
-from ..plots.labels import axis_label, shown
-from ..plots.style import GREY, colour, literal, panels
+from ..plots.colours import GREY, OBSERVED, PERCEPT_COLOURS
+from ..plots.labels import axes_label, axis_label, shown
+from ..plots.style import legend, literal, panels
 from .durations import LAGS, PERCEPTS, in_test, normalised
-from .figures import MAX_BARS, MAX_HORIZONTAL_LABELS
+from .figures import MAX_BARS
 from .survival import FAMILIES, medians, surviving
 
 type Tables = Mapping[str, pd.DataFrame]
@@ -30,7 +31,6 @@ CENSORED_OPACITY = 0.45
 # The distributions are drawn up to this many times the mean.
 LONGEST_SHOWN, N_BINS = 4.0, 24
 
-_COLOURS = {percept: colour(at) for at, percept in enumerate(PERCEPTS)}
 _NAMES = {"one": "One stream", "two": "Two streams"}
 
 
@@ -46,21 +46,18 @@ def percepts(tables: Tables, varying: list[str], ax: Axes | None = None) -> Figu
     for axes, (name, own) in zip(grid, listeners, strict=True):
         _draw_trials(axes, own, varying)
         axes.set_xlim(0, phases.offset_s.max())
-        axes.set_title(literal(name), fontsize=10)
+        axes.set_title(literal(name))
     figure = grid[0].get_figure(root=True)
     assert figure is not None
-    handles = [Patch(color=_COLOURS[each], label=_NAMES[each]) for each in PERCEPTS]
-    rows = literal(", ".join(map(axis_label, varying)) or "Trials")
+    key = {_NAMES[each]: Patch(color=PERCEPT_COLOURS[each]) for each in PERCEPTS}
+    rows = literal(axes_label(varying) or "Trials")
     if len(grid) == 1:
         grid[0].set(xlabel=axis_label("time_s"), ylabel=rows)
-        grid[0].legend(
-            handles=handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False
-        )
     else:
         for axes in grid[-grid[0].get_gridspec().ncols :]:  # type: ignore[union-attr]
             axes.set_xlabel(axis_label("time_s"))
-        figure.supylabel(rows, fontsize=10)
-        figure.legend(handles=handles, loc="outside upper center", ncols=2, frameon=False)
+        figure.supylabel(rows)
+    legend(ax or figure, key)
     return figure
 
 
@@ -69,10 +66,10 @@ def distributions(tables: Tables, varying: list[str], ax: Axes | None = None) ->
     if "duration_fits" not in tables:
         return None
     relative, fits = normalised(in_test(tables["phases"]), varying), tables["duration_fits"]
-    grid = [ax] * 2 if ax else panels(fits.percept.nunique(), 2, (3.7, 2.8))[1]
+    grid = [ax] * 2 if ax else panels(fits.percept.nunique(), 2, (3.4, 2.0))[1]
     edges, x = np.linspace(0, LONGEST_SHOWN, N_BINS + 1), np.linspace(0.01, LONGEST_SHOWN, 200)
     for axes, (percept, own) in zip(grid, fits.groupby("percept"), strict=False):
-        phases, tint = relative[relative.percept == percept], _COLOURS[percept]
+        phases, tint = relative[relative.percept == percept], PERCEPT_COLOURS[percept]
         curve = surviving(phases, phases.percept)
         left = np.r_[1.0, curve.share][np.searchsorted(curve.duration_s, edges, "right")]
         density = -np.diff(left) / np.diff(edges)
@@ -83,7 +80,7 @@ def distributions(tables: Tables, varying: list[str], ax: Axes | None = None) ->
         axes.set(
             xlabel="Duration over the listener's mean", ylabel="Density", xlim=(0, LONGEST_SHOWN)
         )
-        axes.legend(frameon=False, fontsize=8)
+        legend(axes)
     return grid[0].get_figure(root=True)
 
 
@@ -102,20 +99,26 @@ def first_and_later(tables: Tables, varying: list[str], ax: Axes | None = None) 
     points = points.where(points <= phases.duration_s.max())
     if points[0.5].isna().all():
         return None
-    axes = ax or panels(1, 1, (6.5, 3.4))[1][0]
+    axes = ax or panels(1, 1, (3.4, 2.3))[1][0]
     for at, ((percept, is_first), own) in enumerate(points.groupby(level=[0, 1])):
         lower, median, upper = (own[each].droplevel([0, 1]) for each in own)
         label = f"{'First' if is_first else 'Later'}, {_NAMES[percept].lower()}"
         style = {"fmt": "o-"} if is_first else {"fmt": "o--", "markerfacecolor": "white"}
         bars = lower, upper.fillna(phases.duration_s.max())
         axis.draw(
-            axes, median, bars, (at - 1.5) * 0.06, color=_COLOURS[percept], label=label, **style
+            axes,
+            median,
+            bars,
+            (at - 1.5) * 0.06,
+            color=PERCEPT_COLOURS[percept],
+            label=label,
+            **style,
         )
     axes.set(yscale="log", ylabel="Median duration (s)")
     axes.yaxis.set_major_formatter("{x:g}")
     is_narrow = float(np.ptp(np.log10(axes.get_ylim()))) < 1.5
     axes.yaxis.set_minor_formatter(lambda y, _: f"{y:g}" * (is_narrow and f"{y:e}"[0] in "235"))
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=8)
+    legend(ax or axes.figure)
     return axes.get_figure(root=True)
 
 
@@ -134,15 +137,15 @@ def levelt(tables: Tables, varying: list[str], ax: Axes | None = None) -> Figure
     if ax:
         lengths = ax
     else:
-        share, lengths, rate = panels(3, 3, (3.2, 2.8))[1]
-        draw(share, "share_two", color=_COLOURS["two"])
+        share, lengths, rate = panels(3, 3, (2.3, 1.9))[1]
+        draw(share, "share_two", color=PERCEPT_COLOURS["two"])
         share.set(ylabel="Share of time with two streams", ylim=(0, 1))
-        draw(rate, "switches_per_min", color="black")
+        draw(rate, "switches_per_min", color=OBSERVED)
         rate.set(ylabel="Switches a minute", ylim=(0, None))
     for percept in PERCEPTS:
-        draw(lengths, f"mean_{percept}_s", color=_COLOURS[percept], label=_NAMES[percept])
+        draw(lengths, f"mean_{percept}_s", color=PERCEPT_COLOURS[percept], label=_NAMES[percept])
     lengths.set(ylabel="Mean duration (s)", ylim=(0, None))
-    lengths.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=8)
+    legend(ax or lengths.figure)
     return lengths.get_figure(root=True)
 
 
@@ -152,14 +155,16 @@ def successive(tables: Tables, varying: list[str], ax: Axes | None = None) -> Fi
     listeners = table.groupby("participant")[[f"r_lag_{lag}" for lag in LAGS]].mean()
     if listeners.isna().all(axis=None):
         return None
-    axes = ax or panels(1, 1, (5.0, 2.8))[1][0]
+    axes = ax or panels(1, 1, (3.4, 2.1))[1][0]
     spread = np.linspace(-0.2, 0.2, len(listeners) + 2)[1:-1, None]
     x, y = (spread + LAGS).ravel(), listeners.to_numpy().ravel()
     axes.plot(x, y, ".", color=GREY, markersize=4, label="Listeners")
-    axes.errorbar(LAGS, listeners.mean(), listeners.sem(), fmt="o-", color="black", label="Mean")
+    axes.errorbar(
+        LAGS, listeners.mean(), listeners.sem(), fmt="o-", c=OBSERVED, ms=4, lw=1.2, label="Mean"
+    )
     axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(xlabel="Lag (phases)", ylabel="Correlation of log durations", xticks=LAGS)
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize=8)
+    legend(ax or axes.figure)
     return axes.get_figure(root=True)
 
 
@@ -170,14 +175,14 @@ def _draw_trials(axes: Axes, phases: pd.DataFrame, varying: list[str]) -> None:
     for (percept, is_censored), own in phases.groupby(["percept", "censored"]):
         x = own[["onset_s", "offset_s", "offset_s", "onset_s"]].to_numpy()
         y = row[own.index].to_numpy()[:, None] + half * np.array([-1, -1, 1, 1])
-        shade = _COLOURS[percept], CENSORED_OPACITY if is_censored else 1
+        shade = PERCEPT_COLOURS[percept], CENSORED_OPACITY if is_censored else 1
         corners = list(np.dstack([x, y]))
         axes.add_collection(PolyCollection(corners, facecolor=shade, linewidth=0, rasterized=True))
     axes.set(ylim=(row.max() + 0.5, -0.5), yticks=[])
     if varying:
         ends = row.groupby([phases[name] for name in varying], dropna=False).agg(["min", "max"])
         ends = ends.iloc[:: -(-len(ends) // MAX_ROW_LABELS)]
-        axes.set_yticks(ends.mean(axis=1), _tick_labels(ends.index.to_frame()), fontsize=8)
+        axes.set_yticks(ends.mean(axis=1), _tick_labels(ends.index.to_frame()))
 
 
 def _tick_labels(conditions: pd.DataFrame) -> list[str]:
@@ -220,12 +225,11 @@ class _ConditionAxis:
         x = self.x + shift * (np.diff(self.x).min() if len(self.x) > 1 else 1)
         for _, own in y.groupby(self.line):
             errors = [(end - y)[own.index].abs() for end in bars]
-            axes.errorbar(x[own.index], own, errors, markersize=4, elinewidth=0.8, **style)
+            axes.errorbar(x[own.index], own, errors, markersize=3, lw=1.2, elinewidth=0.8, **style)
             style.pop("label", None)
-        axes.set_xlabel(literal(",\n".join(map(axis_label, self.names))))
+        axes.set_xlabel(literal(axes_label(self.names)))
         if not self.is_scaled:
-            is_crowded = len(self.x) * len(self.names) > MAX_HORIZONTAL_LABELS
-            axes.set_xticks(self.x, _tick_labels(self.conditions), rotation=90 * is_crowded)
+            axes.set_xticks(self.x, _tick_labels(self.conditions))
             axes.set_xlim(-0.5, len(self.x) - 0.5)
         elif np.diff(self.x).min() > np.ptp(self.x) / 16:
             axes.set_xticks(self.x, _tick_labels(self.conditions))

@@ -1,6 +1,5 @@
 """An analysis as tables, figures and a page."""
 
-import html
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,15 +10,17 @@ from matplotlib.figure import Figure
 from ...data.bids import task_label
 from ...data.io.results import Provenance, result_folder
 from ...data.io.tables import write_table
+from ..checks.findings import caveat
 from ..plots import labels
-from ..plots.style import data_uri, save
+from ..plots.colours import one_palette
+from ..plots.style import save, stamp
+from ..reports.notebook import notebook_html
 from ..reports.pages import write_page
 from . import quality
 from .measures import Section
 from .tasks.base import Plot
 
 MAX_ROWS_SHOWN = 200
-SIMULATED = "Simulated listeners"
 
 
 def write(
@@ -32,10 +33,11 @@ def write(
     with result_folder(folder, provenance) as scratch:
         for name, table in tables.items():
             write_table(table, scratch / f"{name}.csv")
-        drawn = [_figures(section, analysis.data.simulated) for section in sections]
+        drawn = _figures(sections)
         for label, own in zip(_study_labels(sections), drawn, strict=True):
             for plot, figure in own:
                 if figure:
+                    stamp(figure, caveat(analysis.data.simulated))
                     save(figure, scratch / f"{plot.name}-{label}.png")
         write_page(
             "analysis.html",
@@ -51,21 +53,22 @@ def write(
 
 
 def for_notebook(sections: Sequence[Section], analysis: Any) -> str:
-    parts = [f"<p>{html.escape(line.strip('<>'))}</p>" for line in repr(analysis).splitlines()]
-    for section in sections:
-        for plot, figure in _figures(section, analysis.data.simulated):
-            title = html.escape(f"{plot.title} {section.study}")
-            if figure:
-                parts.append(f'<h4>{title}</h4><img src="{data_uri(figure)}" alt="{title}">')
-    return "".join(parts)
+    figures = {
+        f"{plot.title} {section.study}": figure
+        for section, own in zip(sections, _figures(sections), strict=True)
+        for plot, figure in own
+        if figure
+    }
+    lines = [line.strip("<>") for line in repr(analysis).splitlines()]
+    return notebook_html(lines, {}, figures, caveat(analysis.data.simulated))
 
 
-def _figures(section: Section, simulated: bool) -> list[tuple[Plot, Figure | None]]:
-    drawn = [(p, p.draw(section.tables, section.varying, None)) for p in section.summary.plots]
-    for _, figure in drawn:
-        if figure and simulated:
-            figure.supxlabel(SIMULATED, x=0.99, ha="right", fontsize=9)
-    return drawn
+def _figures(sections: Sequence[Section]) -> list[list[tuple[Plot, Figure | None]]]:
+    with one_palette():
+        return [
+            [(plot, plot.draw(each.tables, each.varying, None)) for plot in each.summary.plots]
+            for each in sections
+        ]
 
 
 def _study_labels(sections: Sequence[Section]) -> list[str]:

@@ -11,9 +11,10 @@ from matplotlib.axes import Axes
 from ...data.io.results import Provenance
 from ...data.trials import Data, Sources, read
 from ...errors import InputError, suggestion
+from ..checks.findings import caveat
 from ..checks.pooling import pooled_effects
 from ..inference.intervals import DEFAULT_INTERVAL, check_interval
-from ..plots.style import new_axes
+from ..plots.style import plotting_on
 from . import report
 from .measures import Measure, Section
 from .quality import flag_sentences, quality_table
@@ -127,12 +128,11 @@ class Analysis:
         if len(chosen) != 1:
             choices = (f"plot({plot.name!r}, {section.study!r})" for section, plot in offered)
             raise InputError(f"choose what to draw: {', '.join(choices)}.")
-        [(section, plot)], ax = chosen, ax or new_axes()
-        if plot.draw(section.tables, section.varying, ax) is None:
-            raise InputError(f"{plot.title}: {plot.lacking}")
-        if self.data.simulated:
-            ax.set_title(report.SIMULATED, loc="right", fontsize=9)
-        return ax
+        [(section, plot)] = chosen
+        with plotting_on(ax, caveat(self.data.simulated)) as axes:
+            if plot.draw(section.tables, section.varying, axes) is None:
+                raise InputError(f"{plot.title}: {plot.lacking}")
+        return axes
 
     def plot_d_primes(self, study: str | None = None, ax: Axes | None = None) -> Axes:
         """Each listener's d′, and the group's. See `plot`."""

@@ -12,7 +12,7 @@ from matplotlib.lines import Line2D
 
 from ...stimuli.tasks import Task
 from ..inference.predictive import Predictive
-from .colours import MODEL, OBSERVED, colours_of
+from .colours import MODEL, OBSERVED, colours_of, is_scale
 from .labels import axes_label, condition_label, shown
 from .style import legend, literal, panels
 
@@ -244,9 +244,7 @@ def _share_of(task: Task) -> str:
 def _line_colours(frame: pd.DataFrame, roles: Roles) -> dict[str, str]:
     if not roles.lines:
         return {"": MODEL}
-    names = list(split(frame, roles.lines))
-    is_scale = len(roles.lines) == 1 and frame[roles.lines[0]].dtype.kind in "if"
-    return colours_of(names, ordered=is_scale and len(names) > 2)
+    return colours_of(list(split(frame, roles.lines)), is_scale(frame[roles.lines]))
 
 
 def _key(colours: Mapping[str, str]) -> dict[str, Line2D]:

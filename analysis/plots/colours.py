@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
@@ -14,12 +15,14 @@ from matplotlib.colors import to_hex
 BLUE, VERMILION, GREEN, PINK, AMBER, SKY = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"),
 )
-# These three are never given to a condition or a group.
+# These are never given to a condition or a group.
 MODEL, OBSERVED, GREY = BLUE, "#000000", "#999999"
+# For reports of answers alone, where no model has the blue.
+PERCEPT_COLOURS = {"one": BLUE, "two": AMBER}
 
-_FOR_NAMES = VERMILION, GREEN, PINK, AMBER, SKY, "#8C6D31", "#882255", "#999933"
+_FOR_NAMES = VERMILION, GREEN, PINK, SKY, "#8C6D31", "#882255", "#999933"
 # Each ordered scale of a report takes the next of these maps, between two shares of its length.
-_FOR_SCALES = ("viridis", 0.0, 0.85), ("RdPu", 0.35, 0.95), ("copper", 0.25, 0.95)
+_FOR_SCALES = ("viridis", 0.0, 0.78), ("RdPu", 0.35, 0.95), ("copper", 0.25, 0.95)
 _GOLDEN_SHARE = 0.381966
 
 
@@ -52,6 +55,12 @@ def one_palette() -> Iterator[None]:
         yield
     finally:
         _REPORT.reset(token)
+
+
+def is_scale(conditions: pd.DataFrame) -> bool:
+    """Whether these rows differ in one number, with enough values to be `ordered` by colour."""
+    values = conditions.iloc[:, 0] if conditions.shape[1] == 1 else pd.Series([], dtype=object)
+    return bool(values.dtype.kind in "if" and values.nunique() > 2)
 
 
 def colours_of(labels: Sequence[str], ordered: bool = False) -> dict[str, str]:

@@ -82,10 +82,12 @@ def condition_label(columns: Iterable[str], values: Iterable[object]) -> str:
         text = "none" if pd.isna(value) else f"{shown(value)} {_SYMBOLS.get(unit, unit)}"
         if column == "different" and value in (0, 1):
             parts.append("different trials" if value else "same trials")
+        elif column == "variant":
+            parts.append(text.strip())
         elif column in _COUNTS and not pd.isna(value):
             parts.append(text + (name.removesuffix("s") if value == 1 else name))
         else:
-            parts.append(f"{name} {text}".rstrip())
+            parts.append(f"{name} {text}".strip())
     return ", ".join(parts)
 
 

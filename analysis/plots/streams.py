@@ -12,7 +12,10 @@ from scipy.cluster import hierarchy
 from ...model.posterior import STREAM_CUT, Posterior
 from ...stimuli.patterns import FADE_DEPTH_DB
 from ...stimuli.tones import ToneSequence
+from .colours import OBSERVED
 from .style import GREY, colour, literal, new_figure, panels, tidy
+
+MAX_NUMBERED_TONES = 16
 
 
 def draw_tones(axes: Axes, tones: ToneSequence, colours: Sequence[str] | None = None) -> None:
@@ -24,7 +27,7 @@ def draw_tones(axes: Axes, tones: ToneSequence, colours: Sequence[str] | None = 
     corners = np.array([[start, low], [end, low], [end, high], [start, high]]).transpose(2, 0, 1)
     strength = np.clip(1 + (tones.level_db - tones.level_db.max()) / FADE_DEPTH_DB, 0.08, 1)
     axes.add_collection(
-        PolyCollection(list(corners), facecolors=colours or colour(0), alpha=strength, linewidths=0)
+        PolyCollection(list(corners), facecolors=colours or OBSERVED, alpha=strength, linewidths=0)
     )
     axes.set(xlim=(-0.02 * tones.end_s, 1.02 * tones.end_s), ylim=(-0.1 * span_st, 1.1 * span_st))
     axes.set(xlabel="Time (s)", ylabel=f"Semitones above {tones.frequency_hz.min():.0f} Hz")
@@ -38,7 +41,7 @@ def draw_dendrogram(axes: Axes, posterior: Posterior) -> None:
     n_tones, colours = len(posterior.tones), stream_colours(posterior)
     leaves = hierarchy.leaves_list(posterior.linkage) if n_tones > 1 else np.zeros(1, int)
     position, height = np.argsort(leaves).astype(float).tolist(), [0.0] * n_tones
-    axes.scatter(position, height, c=colours, s=min(30, 900 / n_tones), zorder=3, clip_on=False)
+    axes.scatter(position, height, c=colours, s=min(16, 500 / n_tones), zorder=3, clip_on=False)
     # SciPy's own drawing recurses, and a long chain of tones overflows it.
     brackets = []
     cut = 1.0 if posterior.is_diffuse else STREAM_CUT
@@ -49,41 +52,47 @@ def draw_dendrogram(axes: Axes, posterior: Posterior) -> None:
         position.append((position[a] + position[b]) / 2)
         height.append(distance)
         colours.append(colours[a] if colours[a] == colours[b] and distance <= cut else GREY)
-    axes.add_collection(LineCollection(brackets, colors=colours[n_tones:]))
+    axes.add_collection(LineCollection(brackets, colors=colours[n_tones:], linewidths=1))
     axes.axhline(STREAM_CUT, color="black", linestyle=":", linewidth=1)
-    axes.set(xlim=(-1, n_tones), ylim=(0, 1.03), xlabel="Tone", ylabel="1 − P(same source)")
-    labelled = leaves if n_tones <= 26 else leaves[:0]
-    axes.set_xticks(range(len(labelled)), labelled + 1, fontsize=8)
+    axes.set(xlim=(-1, n_tones), ylim=(0, 1.03), ylabel="1 − P(same source)")
+    labelled = leaves if n_tones <= MAX_NUMBERED_TONES else leaves[:0]
+    axes.set_xticks(range(len(labelled)), labelled + 1)
+    axes.set_xlabel("Tone" if len(labelled) else "Tones, grouped by source")
 
 
 def streams_figure(posterior: Posterior) -> Figure:
     figure = new_figure(6.9, 4.4)
-    axes = figure.subplot_mosaic("TTT;DCN", height_ratios=[2, 3], width_ratios=[5, 4.4, 2.2])
+    axes = figure.subplot_mosaic("TTT;DCN", height_ratios=[2, 3], width_ratios=[6, 4, 2.4])
     model, n_tones = posterior.model, len(posterior.tones)
     figure.suptitle(f"{model}: {posterior.summary}")
     draw_tones(tidy(axes["T"]), posterior.tones, stream_colours(posterior))
     if posterior.is_diffuse:
         note = "The cut at 0.5 leaves fragments, so the colours are a best guess from higher up."
-        axes["T"].set_title(note, fontsize=10)
+        axes["T"].set_title(note)
     draw_dendrogram(tidy(axes["D"]), posterior)
     edges = 0.5, n_tones + 0.5
     image = axes["C"].imshow(
-        posterior.coassignment, vmin=0, vmax=1, cmap="Greys", extent=(*edges, *edges[::-1])
+        posterior.coassignment,
+        vmin=0,
+        vmax=1,
+        cmap="Greys",
+        aspect="auto",
+        extent=(*edges, *edges[::-1]),
     )
     axes["C"].set(xlabel="Tone, in onset order", title="P(same source)")
-    figure.colorbar(image, ax=axes["C"], shrink=0.8)
+    figure.colorbar(image, cax=axes["C"].inset_axes((1.04, 0, 0.05, 1)), ticks=[0, 0.5, 1])
 
     likely = np.flatnonzero(posterior.p_n_sources > 0.001)
     tidy(axes["N"]).bar(likely + 1, posterior.p_n_sources[likely], color=GREY)
     axes["N"].set(xlabel="Number of sources", ylabel="Probability", ylim=(0, 1))
     for axis in axes["C"].xaxis, axes["C"].yaxis, axes["N"].xaxis:
-        axis.set_major_locator(MaxNLocator("auto", integer=True, min_n_ticks=1))
+        axis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     return figure
 
 
 def comparison_figure(posteriors: Mapping[str, Posterior], title: str) -> Figure:
     """Stimuli above and dendrograms below, as in the paper."""
-    figure, grid = panels(2 * len(posteriors), len(posteriors), (5, 2.8))
+    figure, grid = panels(2 * len(posteriors), len(posteriors), (3.4, 1.7))
     figure.suptitle(title)
     for at, (name, posterior) in enumerate(posteriors.items()):
         draw_tones(grid[at], posterior.tones, stream_colours(posterior))
@@ -94,13 +103,13 @@ def comparison_figure(posteriors: Mapping[str, Posterior], title: str) -> Figure
 
 def sheet_figure(sequences: Mapping[str, ToneSequence]) -> Figure:
     """Piano rolls on common axes."""
-    figure, grid = panels(len(sequences), 5 if len(sequences) > 12 else 2, (3.2, 1.6), share=True)
+    figure, grid = panels(len(sequences), 3 if len(sequences) > 12 else 2, (3.2, 1.2), share=True)
     span_st = max(6.0, *(np.ptp(tones.pitch_st) for tones in sequences.values()))
     end_s = max(tones.end_s for tones in sequences.values())
     for axes, (name, tones) in zip(grid, sequences.items(), strict=True):
         draw_tones(axes, tones)
         axes.set(xlabel="", ylabel="", xlim=(0, end_s), ylim=(-0.1 * span_st, 1.1 * span_st))
-        axes.set_title(literal(name), fontsize=8)
-    figure.supxlabel("Time (s)", fontsize=10)
-    figure.supylabel("Semitones above the lowest tone", fontsize=10)
+        axes.set_title(literal(name))
+    figure.supxlabel("Time (s)")
+    figure.supylabel("Semitones above the lowest tone")
     return figure

@@ -12,7 +12,7 @@ from typing import Any
 
 import matplotlib
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubFigure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
@@ -22,6 +22,7 @@ from .colours import GREY as GREY
 from .fonts import drawable, families
 from .typeset import (
     COLUMN_IN,
+    LABEL_PT,
     PAGE_IN,
     SMALL_PT,
     TALLEST_IN,
@@ -112,13 +113,13 @@ def panels(
     return figure, grid
 
 
-def legend(owner: Figure | Axes, entries: Mapping[str, Any] | None = None) -> None:
+def legend(owner: Figure | SubFigure | Axes, entries: Mapping[str, Any] | None = None) -> None:
     """A key to `entries`, or else to the labelled artists, each label once.
 
     A figure's stands above its panels, in as many columns as fit. That of a user's axes is inside.
     """
     if entries is None:
-        grid = owner.axes if isinstance(owner, Figure) else [owner]
+        grid = [owner] if isinstance(owner, Axes) else owner.axes
         pairs = (zip(*axes.get_legend_handles_labels(), strict=True) for axes in grid)
         entries = {label: handle for own in pairs for handle, label in own}
     if not entries:
@@ -137,7 +138,8 @@ def legend(owner: Figure | Axes, entries: Mapping[str, Any] | None = None) -> No
         if fits:
             break
     key = owner.legend(handles, labels, ncols=n_columns, **style)
-    grow(owner, key.get_window_extent().height)
+    if isinstance(owner, Figure):
+        grow(owner, key.get_window_extent().height)
 
 
 def stamp(figure: Figure, warning: str) -> Figure:
@@ -145,10 +147,13 @@ def stamp(figure: Figure, warning: str) -> Figure:
     engine = figure.get_layout_engine()
     if warning and isinstance(engine, ConstrainedLayoutEngine):
         strip = 1.5 * SMALL_PT / 72 / figure.get_figheight()
-        engine.set(rect=(0, strip, 1, 1 - strip))
-        for text in figure.texts:  # a label of all the x axes does not move with the layout
-            if text.get_verticalalignment() == "bottom":
-                text.set_y(text.get_position()[1] + strip)
+        bottom = strip
+        # A label of all the x axes would stay at the figure's edge, so it is placed by hand.
+        for text in figure.texts:
+            if text.get_text() == figure.get_supxlabel():
+                text.set(y=strip, in_layout=False)
+                bottom += 1.5 * LABEL_PT / 72 / figure.get_figheight()
+        engine.set(rect=(0, bottom, 1, 1 - bottom))
         figure.text(0.99, strip / 2, warning, size=SMALL_PT, ha="right", va="center", color="0.35")
     return figure
 

@@ -31,8 +31,8 @@ NAME_SHARE, NAME_LIMITS_IN = 0.42, (0.7, 1.6)
 GAP_PT = 2.5
 MAX_PASSES = 3
 
-# A line may end at a space, or after a mark that joins the parts of an id.
-_BREAKS = re.compile(r"( +|(?<=[-_/\]])(?=\D))")
+# A line may end at a space that leaves no number alone, or after a mark within an id.
+_BREAKS = re.compile(r"((?<!\d) +(?!\d+$)|(?<=[-_/\]])(?=\D))")
 
 
 def typeset(figure: Figure) -> None:

@@ -14,8 +14,9 @@ from ...model.listener import ModelListener
 from ...model.observers import GAUSSIAN
 from ...model.posterior import Posterior, infer
 from ...stimuli.paradigms import Bregman1978, BregmanCampbell, Paradigm, ThreeStream
+from ..plots.colours import AMBER, GREEN, GREY, PINK, SKY
 from ..plots.streams import comparison_figure, draw_tones
-from ..plots.style import colour, new_axes, panels, save
+from ..plots.style import new_axes, panels, save
 from .page import simulate_phenomena, write_phenomena
 from .phenomena import Phenomenon, three_stream_rates
 
@@ -59,8 +60,8 @@ class Replication:
         """The paper's figure 4, as the model predicts it."""
         axes, d_primes = ax or new_axes(), self.d_primes
         names = [f"{row.df_low_st}, {row.df_high_st}" for row in d_primes.itertuples()]
-        axes.bar_label(axes.bar(names, d_primes.d_prime, color=colour(0)), fmt="%.2f")
-        axes.set(xlabel="Semitones from L to M1, and from M2 to H", ylabel="d′")
+        axes.bar_label(axes.bar(names, d_primes.d_prime, color=GREY), fmt="%.2f")
+        axes.set(xlabel="Semitones from L to M1, and from M2 to H", ylabel="Sensitivity d′")
         axes.set_title(
             f"The model's prediction, not listeners' data\n{self.model}, lapse rate {LAPSE}"
         )
@@ -74,7 +75,7 @@ class Replication:
                 figure = comparison_figure(pair, f"{source}; {self.model}")
                 save(figure, scratch / f"figure-{number}.png")
             save(_stimulus_figure(), scratch / "figure-3.png")
-            figure, [axes] = panels(1, 1, (6.5, 3.8))
+            figure, [axes] = panels(1, 1, (3.4, 2.3))
             self.plot_d_primes(axes)
             save(figure, scratch / "figure-4.png")
             write_table(self.dendrograms, scratch / "dendrograms.csv")
@@ -113,8 +114,8 @@ def replicate(*, sigma: float = SIGMA, alpha: float = ALPHA, seed: int = 0) -> R
 
 
 def _stimulus_figure() -> Figure:
-    figure, grid = panels(2, 1, (10, 2.6))
-    shades = {"L": colour(0), "M1": colour(1), "M2": colour(4), "H": colour(2)}
+    figure, grid = panels(2, 1, (6.9, 1.6))
+    shades = {"L": GREEN, "M1": PINK, "M2": AMBER, "H": SKY}  # blue and red are streams
     for axes, swapped in zip(grid, (False, True), strict=True):
         pattern = ThreeStream(df_low_st=9, df_high_st=9).as_pattern(swapped)
         tones = pattern.tones()

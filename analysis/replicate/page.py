@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from ...data.io.tables import write_table
 from ...model.listener import ModelListener
 from ...parallel import track
-from ..plots.style import colour, panels, save
+from ..plots.colours import colours_of
+from ..plots.style import legend, panels, save
 from .phenomena import FITTED, Phenomenon, phenomena
 
 INTRODUCTION = """\
@@ -70,17 +71,16 @@ def _listed(values: list[float]) -> str:
 
 def _figure(found: dict[str, list[Phenomenon]]) -> Figure:
     by_phenomenon = list(zip(*found.values(), strict=True))
-    figure, grid = panels(len(by_phenomenon), 4, (3.2, 2.8))
+    figure, grid = panels(len(by_phenomenon), 3, (2.3, 1.9))
+    colours = colours_of(list(found))
     for axes, same in zip(grid, by_phenomenon, strict=True):
         first = same[0]
-        for at, (name, each) in enumerate(zip(found, same, strict=True)):
-            axes.plot(each.x, each.model, "o-", color=colour(at), markersize=4, label=name)
+        for name, each in zip(found, same, strict=True):
+            axes.plot(each.x, each.model, "o-", color=colours[name], lw=1.2, ms=3, label=name)
         if first.published:
-            axes.plot(first.x, first.published, "kD", markersize=5, label="published")
+            axes.plot(first.x, first.published, "kD", markersize=3.5, label="Published")
         top = 1 if first.y_name.startswith("Share") else None
         axes.set(title=first.name, xlabel=first.x_name, ylabel=first.y_name, ylim=(0, top))
         axes.margins(x=0.15)
-    figure.legend(
-        *grid[1].get_legend_handles_labels(), loc="outside upper center", ncols=4, frameon=False
-    )
+    legend(figure)
     return figure

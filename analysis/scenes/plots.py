@@ -15,7 +15,7 @@ from ...model.scene.gammatone import SILENCE_DB, Filterbank, cochleagram, erb_ra
 from ...model.scene.spectra import Reals
 from ...stimuli.synthesis import Sound
 from ...stimuli.tones import Floats
-from ..plots.style import GREY, colour, literal, new_axes, panels
+from ..plots.style import GREY, colour, legend, literal, new_axes, new_figure, panels
 
 RANGE_DB = 60.0
 MAX_COLUMNS = 1500
@@ -95,7 +95,7 @@ class Picture:
 def cochleagrams_figure(columns: Sequence[Mapping[str, Picture]]) -> Figure:
     """Columns of titled cochleagrams on one scale, as in the paper's figures 3 and 5."""
     n_rows = max(map(len, columns))
-    figure = Figure(figsize=(max(9, 3.1 * len(columns)), 1.7 * n_rows + 0.6), layout="constrained")
+    figure = new_figure(6.9, 1.1 * n_rows + 0.4)
     grid = figure.add_gridspec(2 * n_rows, len(columns))
     top_db = max(each.top_db for column in columns for each in column.values())
     for across, column in enumerate(columns):
@@ -103,11 +103,11 @@ def cochleagrams_figure(columns: Sequence[Mapping[str, Picture]]) -> Figure:
             row = 2 * down + n_rows - len(column)
             axes = figure.add_subplot(grid[row : row + 2, across])
             image = picture.draw(axes, top_db)
-            axes.set_title(literal(title), fontsize=9)
+            axes.set_title(literal(title))
             axes.tick_params(labelleft=across == 0)
     figure.colorbar(image, ax=figure.axes, label=LEVEL_LABEL, shrink=0.8, aspect=30, pad=0.02)
-    figure.supxlabel("Time (s)", fontsize=10)
-    figure.supylabel("Frequency (Hz)", fontsize=10)
+    figure.supxlabel("Time (s)")
+    figure.supylabel("Frequency (Hz)")
     return figure
 
 
@@ -120,18 +120,18 @@ def plot_feature(maps: FeatureMaps, name: str, ax: Axes | None = None) -> Axes:
     image = _draw(ax, values * (1000 if is_itd else 1), maps.centres_hz, maps.time_s[-1], colours)
     if is_itd:
         image.set_clim(-1, 1)
-    ax.set_title(title, fontsize=10)
+    ax.set_title(title)
     ax.set(xlabel="Time (s)", ylabel="Frequency (Hz)")
     ax.figure.colorbar(image, ax=ax, pad=0.02)
     return ax
 
 
 def features_figure(maps: FeatureMaps) -> Figure:
-    figure, grid = panels(len(FEATURES), 2, (5.5, 2.1))
+    figure, grid = panels(len(FEATURES), 2, (3.4, 1.35))
     for axes, name in zip(grid, FEATURES, strict=True):
         plot_feature(maps, name, axes).set(xlabel="", ylabel="")
-    figure.supxlabel("Time (s)", fontsize=10)
-    figure.supylabel("Frequency (Hz)", fontsize=10)
+    figure.supxlabel("Time (s)")
+    figure.supylabel("Frequency (Hz)")
     return figure
 
 
@@ -141,27 +141,34 @@ def plot_scores(scores: pd.DataFrame, role: str, column: str, ax: Axes) -> Axes:
         label, shade, line = METHOD_STYLES[method]
         values = rows.groupby("snr_db")[column].agg(["mean", "sem"])
         ax.errorbar(
-            values.index, *values.to_numpy().T, color=shade, ls=line, marker=".", label=label
+            values.index,
+            *values.to_numpy().T,
+            color=shade,
+            ls=line,
+            lw=1.2,
+            marker=".",
+            ms=4,
+            label=label,
         )
+    ax.set_xticks(scores["snr_db"].unique())
     if column == "correlation":
         published = PUBLISHED[scores["role"].nunique() - 1, role.partition("-")[0]]
         points = list(published), list(published.values())
-        ax.scatter(*points, marker="D", c="none", ec=colour(1), label="Daley et al. (2021)")
+        ax.scatter(*points, s=14, marker="D", c="none", ec=colour(1), label="Daley et al. (2021)")
+        ax.set_xticks(sorted({*ax.get_xticks(), *published}))
         ax.set_ylim(min(0, scores.groupby(["method", "role"])[column].mean().min()), 1.03)
     ax.set(title=role.replace("-", " ").capitalize(), xlabel="SNR (dB)")
-    ax.set_xticks(scores["snr_db"].unique())
     return ax
 
 
 def scores_figure(scores: pd.DataFrame, column: str) -> Figure:
     """Every role of one design. The paper's figures 4 and 6."""
     roles = list(scores["role"].unique())
-    figure, grid = panels(len(roles), 3, (10 / len(roles), 3.1))
+    figure, grid = panels(len(roles), 3, (6.9 / len(roles), 1.9))
     for axes, role in zip(grid, roles, strict=True):
         plot_scores(scores, role, column, axes)
     grid[0].set_ylabel(MEASURES[column])
-    handles, labels = grid[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=5, frameon=False)
+    legend(figure)
     return figure
 
 
@@ -172,5 +179,4 @@ def _draw(axes: Axes, values: Reals, centres_hz: Floats, end_s: float, colours: 
         values.T, colours, origin="lower", aspect="auto", extent=(0, end_s, low, high)
     )
     axes.set_yticks(erb_rate(ticks_hz), ticks_hz)
-    axes.tick_params(labelsize=8)
     return image

@@ -10,8 +10,9 @@ from ....data.tasks.delay import TRACK
 from ....data.trials import Data
 from ....data.trials.data import SITTING
 from ....stimuli.tasks import DELAY
+from ...plots.colours import GREY
 from ...plots.labels import axis_label, condition_label
-from ...plots.style import COLOURS, GREY, colour, legend, literal, panels
+from ...plots.style import legend, literal, panels
 from .. import figures, staircases
 from .base import Cells, Plot, Rise, Shown, Tables, TaskSummary
 
@@ -24,24 +25,25 @@ def _draw_tracks(tables: Tables, varying: list[str], ax: Axes | None) -> Figure 
     if (tracks := tables.get("delay_tracks")) is None:
         return None
     lines = tracks.groupby(["study", *varying], dropna=False)
-    if lines.ngroups > len(COLOURS):
+    if lines.ngroups > figures.N_SOLID_LINES:
         return None
     listeners = list(tracks.assign(line=lines.ngroup()).groupby("participant"))
     listeners = listeners[: 1 if ax else MAX_LISTENERS_DRAWN]
     grid = [ax] if ax else panels(len(listeners), 3, (3.4, 2.2), share=True)[1]
+    colours = figures.line_colours(tracks, varying)
     for axes, (participant, own) in zip(grid, listeners, strict=True):
-        for (line, *_), track in own.groupby(["line", "sitting", TRACK]):
-            label, tint = literal(condition_label(varying, track.iloc[0][varying])), colour(line)
+        for _, track in own.groupby(["line", "sitting", TRACK]):
+            tint = colours[label := literal(condition_label(varying, track.iloc[0][varying]))]
             axes.plot(track.step, 1000 * track.delay_s, color=tint, lw=0.9, label=label or None)
             used = track[track.in_mean]
             axes.plot(used.step, 1000 * used.delay_s, "o", color=tint, markersize=2.5)
         _in_milliseconds(axes, tracks.delay_s)
-        axes.set_title(literal(str(participant)), fontsize="medium")
+        axes.set_title(literal(str(participant)))
     figure = grid[0].get_figure(root=True)
     assert figure is not None
     for axes in grid[-3:]:
         axes.set_xlabel("Trial of the track")
-    (ax.set_ylabel if ax else figure.supylabel)("Delay (ms)", fontsize="medium")
+    (ax.set_ylabel if ax else figure.supylabel)("Delay (ms)")
     legend(ax or figure)
     return figure
 
@@ -123,21 +125,24 @@ class DelayThresholds(TaskSummary):
         x = max(numbers, key=lambda name: table[name].nunique())
         others = [name for name in varying if name != x]
         lines = table.groupby(["study", *others], dropna=False)
-        if lines.ngroups > len(COLOURS):
+        if lines.ngroups > figures.N_SOLID_LINES:
             return None
-        axes = ax or panels(1, 1, (4.5, 3.0))[1][0]
-        for at, (key, own) in enumerate(lines):
+        axes = ax or panels(1, 1, (3.4, 2.3))[1][0]
+        colours = figures.line_colours(table, others)
+        for key, own in lines:
+            shade = colours[label := literal(condition_label(others, key[1:]))]
             for _, listener in own.sort_values(x).groupby("participant"):
-                tint = colour(at) if others else GREY
+                tint = shade if others else GREY
                 axes.plot(listener[x], 1000 * listener[THRESHOLD], color=tint, lw=0.6, alpha=0.5)
             logs = np.log(1000 * own[THRESHOLD]).groupby(own[x])
             mean, factor = np.exp(logs.mean()), np.exp(logs.sem().fillna(0))
             errors = [mean - mean / factor, mean * factor - mean]
-            label = literal(condition_label(others, key[1:])) or None
-            axes.errorbar(mean.index, mean, errors, fmt="o-", color=colour(at), label=label)
+            axes.errorbar(
+                mean.index, mean, errors, fmt="o-", color=shade, lw=1.2, ms=3, label=label
+            )
         _in_milliseconds(axes, table[THRESHOLD])
         axes.set(xlabel=literal(axis_label(x)), ylabel="Delay threshold (ms)")
-        legend(axes)
+        legend(ax or axes.figure)
         return axes.get_figure(root=True)
 
 
