@@ -68,13 +68,13 @@ class PowerForecast:
     def finding(self) -> Finding:
         power = self.power(self.n_listeners, self.n_trials)
         title = (
-            f"{self.n_listeners} listeners of {self.n_trials} trials find {self.effect} = "
+            f"{self.n_listeners} listeners with {self.n_trials} trials each find {self.effect} = "
             f"{self.size:g} about {min(power, 0.99):.0%} of the time"
         )
         needs = []
         for factor in TRIAL_FACTORS:
             needed = self.listeners_needed(n_trials := max(1, round(self.n_trials * factor)))
-            needs.append(f"{needed or f'over {MAX_PEOPLE:,}'} of {n_trials} trials")
+            needs.append(f"{needed or f'over {MAX_PEOPLE:,}'} with {n_trials} trials each")
         text = f"For {WANTED_POWER:.0%}, the listeners needed are {', or '.join(needs)}."
         if self.found:
             text += f" It was found in {sum(self.found)} of {len(self.found)} simulated studies."

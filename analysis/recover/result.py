@@ -106,7 +106,7 @@ class RecoveryResult:
         ]
         failed = self.rows.cohort[~self.rows.converged].nunique()
         if failed:
-            text = f"{failed} of {self.rows.cohort.nunique()} did not, and are marked in the table."
+            text = f"{failed} of {self.rows.cohort.nunique()} did not, as recovery.csv shows."
             findings.append(Finding("convergence.some", "caution", "Not every fit converged", text))
         shown = self.coverage[self.coverage.parameter.isin(self.measured)]
         if len(shown):
@@ -116,6 +116,7 @@ class RecoveryResult:
             )
             whose = f"{shown.n_listeners.max()} listeners' {self.interval:.0%} intervals"
             text = f"Of {whose}, these shares held the truth: {text}."
+            text += " A gap of over three of these standard errors counts as miscalibration."
             if any(abs(shown.coverage - self.interval) > 3 * shown.se):
                 findings.append(
                     Finding(
@@ -124,9 +125,7 @@ class RecoveryResult:
                 )
             else:
                 findings.append(
-                    Finding(
-                        "result.calibrated", "ok", "The intervals are as sure as they say", text
-                    )
+                    Finding("result.calibrated", "ok", "No miscalibration was found", text)
                 )
         return worst_first(findings)
 
