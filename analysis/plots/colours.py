@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -45,12 +46,16 @@ class _Palette:
 
 
 _REPORT: ContextVar[_Palette | None] = ContextVar("palette", default=None)
+_BY_FIGURE: WeakKeyDictionary[object, _Palette] = WeakKeyDictionary()
 
 
 @contextmanager
-def one_palette() -> Iterator[None]:
-    """Draw a report's figures within this, so that `colours_of` agrees across them."""
-    token = _REPORT.set(_Palette())
+def one_palette(figure: object = None) -> Iterator[None]:
+    """Draw a report's figures within this, so that `colours_of` agrees across them.
+
+    A user's `figure` keeps its palette from one panel to the next.
+    """
+    token = _REPORT.set(_BY_FIGURE.setdefault(figure, _Palette()) if figure else _Palette())
     try:
         yield
     finally:

@@ -17,7 +17,7 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
 from ...errors import InputError
-from .colours import AMBER, BLUE, GREEN, PINK, SKY, VERMILION
+from .colours import AMBER, BLUE, GREEN, PINK, SKY, VERMILION, one_palette
 from .colours import GREY as GREY
 from .fonts import drawable, families
 from .typeset import (
@@ -84,7 +84,8 @@ def new_axes() -> Axes:
 def plotting_on(ax: Axes | None, caveat: str = "") -> Iterator[Axes]:
     """Yield a user's axes, or new ones above the `caveat`. Their text is fitted afterwards."""
     axes = ax or new_axes()
-    yield axes
+    with one_palette(axes.get_figure(root=True)):
+        yield axes
     with _printing():
         typeset_panel(axes)
     if ax is None and isinstance(axes.figure, Figure):

@@ -61,6 +61,7 @@ class Replication:
         axes, d_primes = ax or new_axes(), self.d_primes
         names = [f"{row.df_low_st}, {row.df_high_st}" for row in d_primes.itertuples()]
         axes.bar_label(axes.bar(names, d_primes.d_prime, color=GREY), fmt="%.2f")
+        axes.margins(y=0.12)
         axes.set(xlabel="Semitones from L to M1, and from M2 to H", ylabel="Sensitivity d′")
         axes.set_title(
             f"The model's prediction, not listeners' data\n{self.model}, lapse rate {LAPSE}"

@@ -81,6 +81,7 @@ def _figure(found: dict[str, list[Phenomenon]]) -> Figure:
             axes.plot(first.x, first.published, "kD", markersize=3.5, label="Published")
         top = 1 if first.y_name.startswith("Share") else None
         axes.set(title=first.name, xlabel=first.x_name, ylabel=first.y_name, ylim=(0, top))
+        axes.set_xticks(first.x)
         axes.margins(x=0.15)
     legend(figure)
     return figure

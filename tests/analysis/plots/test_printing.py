@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from figures import drawn_labels, misprints, svg_text
 from matplotlib import pyplot
+from matplotlib.figure import Figure
 
 import unbraid as ub
 from unbraid.analysis.plots import style
@@ -92,3 +93,11 @@ def test_a_colour_means_one_thing_in_a_report():
             given |= colours_of(labels, ordered=True)
         assert colours_of(["old", "b 3"]) == {"old": given["old"], "b 3": given["b 3"]}
     assert len({each.lower() for each in (*given.values(), MODEL, OBSERVED, GREY)}) == 27 + 3
+
+
+def test_the_panels_of_a_users_figure_share_their_colours():
+    given = []
+    for ax, labels in zip(Figure().subplots(1, 2), (["young"], ["old", "young"]), strict=True):
+        with style.plotting_on(ax):
+            given.append(colours_of(labels))
+    assert given[0]["young"] == given[1]["young"] != given[1]["old"]
