@@ -102,8 +102,8 @@ def import_files(
 
     Examples
     --------
-    >>> import_files("data/*.csv", "study", {"response": "key_resp.keys"},
-    ...              answers="f=one,j=two")  # doctest: +SKIP
+    >>> columns = {"response": "key_resp.keys"}
+    >>> import_files("data/*.csv", "study", columns, answers="f=one,j=two")  # doctest: +SKIP
     Imported 630 trial(s) of 2 participant(s) into study.
     """
     options = ImportOptions.checked(columns, values, answers, where, recode, loops, time_unit)

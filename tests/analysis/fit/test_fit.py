@@ -41,7 +41,7 @@ def test_real_listeners_converge_and_show_the_known_misfit(unbraid, shared, tmp_
 
     report = (tmp_path / "report.html").read_text()
     assert "The model misfits" in report and "simulated listeners" not in report
-    assert re.search(r"At separation 12 st, 2 [^<]*cycles[^<]*too segregated", report)
+    assert re.search(r"At separation 12 st[^<]*, 2 (to \d+ )?cycles[^<]*too segregated", report)
     assert not re.search(r'(src|href)="(?!data:)', report)
     code = (
         "import sys, arviz; tree = arviz.from_netcdf(sys.argv[1]); arviz.loo(tree);"

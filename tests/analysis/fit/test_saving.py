@@ -92,7 +92,7 @@ def test_a_fit_of_format_1_loads_and_forecasts_its_own_predictions(stored):
 
 def test_every_figure_is_saved_with_its_text_and_no_file_is_empty(saved):
     folder = saved[1]
-    pictures = re.findall(r'href="([^"]+)\.svg"', (folder / "report.html").read_text("utf-8"))
+    pictures = re.findall(r"Saved as (\S+)\.svg", (folder / "report.html").read_text("utf-8"))
     assert len(pictures) == 4 and not (folder / "dprime.csv").exists()
     assert all((folder / f"{name}.{kind}").exists() for name in pictures for kind in ("pdf", "png"))
     labels = svg_text(folder / "figure-listeners-stream-report.svg")
