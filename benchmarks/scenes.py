@@ -10,18 +10,23 @@ import numpy as np
 import pandas as pd
 import pyroomacoustics
 from measure import NEXT_PART, markdown
-from scenes_material import CONDITIONS, scenes
+from scenes_material import AT_ONCE, CONDITIONS, at_once, scenes
 
 from unbraid.analysis.scenes.methods import streams_of
 from unbraid.analysis.scenes.metrics import match
+from unbraid.model.scene.confidence import WORTHWHILE_DB
+from unbraid.model.scene.separation import separate
 from unbraid.model.scene.spectra import Transform
+from unbraid.stimuli.scenes.mixing import Scene
 from unbraid.stimuli.synthesis import Sound
 
-NAMES = {"default": "**Default**", "paper": "The paper's", "ideal": "Ideal mask"}
+OURS = "**Default**"
+CONFIDENCE_EDGES = 0, 0.25, 0.5, 0.75, 0.9, 1
+PADDING_S = 1
 
 
-def auxiva(mixture):
-    transform = Transform(mixture.sample_rate_hz)
+def auxiva(mixture, n_points):
+    transform = Transform(mixture.sample_rate_hz, n_points / 44_100)
     # An empty band makes its covariance singular, so add noise like a 16-bit file's.
     dither = 1e-5 * np.random.default_rng(0).standard_normal(mixture.samples.shape)
     spectra = transform.forward(mixture.samples + dither).transpose(1, 2, 0).astype(complex)
@@ -35,50 +40,150 @@ def noise_reduction(mixture, stationary):
     return kept, left - kept
 
 
-def every_method(scene):
-    """Yield (name, streams). The peers can give only two streams."""
-    for method, name in NAMES.items():
-        yield name, streams_of(scene, method, 0)[0]
-    mixture = scene.mixture
-    if len(scene.sources) == 2:
-        waves = {
-            "noisereduce, stationary": noise_reduction(mixture, True),
-            "noisereduce, non-stationary": noise_reduction(mixture, False),
-        }
+def peers(scene, is_at_once):
+    """Yield (name, streams). AuxIVA and noisereduce can give only two streams."""
+    mixture, waves = scene.mixture, {}
+    yield "The paper's", streams_of(scene, "paper", 0)[0]
+    yield "Ideal mask", streams_of(scene, "ideal", 0)[0]
+    if is_at_once:
+        waves["AuxIVA (pyroomacoustics)"] = auxiva(mixture, 4096)
+    elif len(scene.sources) == 2:
+        waves["noisereduce, stationary"] = noise_reduction(mixture, True)
+        waves["noisereduce, non-stationary"] = noise_reduction(mixture, False)
         if mixture.samples.shape[1] == 2:
-            waves["AuxIVA (pyroomacoustics, 30 iterations)"] = auxiva(mixture)
-        for name, pair in waves.items():
-            yield name, [Sound(wave[:, None], mixture.sample_rate_hz) for wave in pair]
+            waves["AuxIVA (pyroomacoustics)"] = auxiva(mixture, 2048)
+    for name, pair in waves.items():
+        yield name, [Sound(wave[:, None], mixture.sample_rate_hz) for wave in pair]
+
+
+def gains_db(streams, scene):
+    """Given too few streams, the background gets a silent one."""
+    silent = Sound(0 * streams[0].samples, streams[0].sample_rate_hz)
+    return match([*streams, silent][: len(scene.sources)], scene).improvement_db
+
+
+def padded(scene):
+    rate_hz = scene.mixture.sample_rate_hz
+    margins = (PADDING_S * rate_hz,) * 2, (0, 0)
+    return Scene(tuple(Sound(np.pad(each.samples, margins), rate_hz) for each in scene.sources))
+
+
+def our_rows(scene, names, with_padding):
+    found = separate(scene.mixture, len(scene.sources))
+    matched = match(found.streams, scene)
+    change_db = np.full(len(names), np.nan)
+    if with_padding:
+        longer = padded(scene)
+        streams = separate(longer.mixture, len(scene.sources)).streams
+        change_db = np.abs(gains_db(streams, longer) - matched.improvement_db)
+    for at, (name, stream) in enumerate(zip(names, matched.stream, strict=True)):
+        yield {
+            "method": OURS,
+            "source": name,
+            "gain_db": matched.improvement_db[at],
+            "confidence": found.confidence[stream],
+            "role": found.roles[stream],
+            "change_db": change_db[at],
+        }
+
+
+def every_scene(half):
+    """Yield (condition, events' names, background's name, scene)."""
+    for condition, (n_events, layout) in CONDITIONS.items():
+        for cast, _, scene in scenes(half, n_events, layout):
+            yield condition, cast.events, cast.background.removeprefix("synthetic/"), scene
+    for condition, settings in AT_ONCE.items():
+        for events, scene in at_once(half, *settings):
+            yield condition, events, "", scene
 
 
 def measure(half):
-    for condition, (n_events, layout) in CONDITIONS.items():
-        for cast, _, scene in scenes(half, n_events, layout):
-            for method, streams in every_method(scene):
-                *events_db, background_db = match(streams, scene).improvement_db
-                yield {
-                    "condition": condition,
-                    "method": method,
-                    "behind": cast.background.removeprefix("synthetic/"),
-                    "events": np.mean(events_db),
-                    "background": background_db,
-                }
+    """A row for each scene, method and source. The peers skip Gaussian noise."""
+    for number, (condition, events, behind, scene) in enumerate(every_scene(half)):
+        about = {"scene": number, "condition": condition, "behind": behind}
+        names, is_at_once = [*events, "background"][: len(scene.sources)], condition in AT_ONCE
+        with_padding = is_at_once or (condition == "No lead-in" and behind != "noise")
+        yield from (about | row for row in our_rows(scene, names, with_padding))
+        for method, streams in peers(scene, is_at_once) if behind != "noise" else ():
+            for name, gain_db in zip(names, gains_db(streams, scene), strict=True):
+                yield about | {"method": method, "source": name, "gain_db": gain_db}
 
 
-def means(rows, index, value="events"):
-    table = rows.pivot_table(value, index, "condition", sort=False)
-    return table.map("{:.1f}".format, na_action="ignore").fillna("")
+def backgrounds_alone(half):
+    """The number of streams inferred in each recorded background, without its events."""
+    for condition in "Diffuse", "Mono", "Point":
+        for cast, _, scene in scenes(half, *CONDITIONS[condition], snrs_db=[0]):
+            if not cast.background.startswith("synthetic/"):
+                yield separate(scene.sources[-1]).n_streams
 
 
 def show(table, heading):
     print(markdown(table.rename_axis(heading).reset_index().to_dict("records")))
 
 
+def means(rows, index):
+    table = rows.pivot_table("gain_db", index, "condition", sort=False)
+    return table.map("{:.1f}".format, na_action="ignore").fillna("")
+
+
+def show_methods(events, heading):
+    show(means(events, "method"), heading)
+    by_scene = events.groupby(["method", "condition", "scene"]).gain_db.mean()
+    errors = by_scene.groupby(["method", "condition"]).sem()
+    print(f"\nStandard errors are {errors.min():.1f} to {errors.max():.1f} dB.")
+
+
+def show_backgrounds(ours):
+    events = ours[ours.source != "background"]
+    hardest = events.groupby("behind").gain_db.mean().idxmin()
+    parts = {
+        f"Speech over the {hardest}": events[
+            events.source.str.contains("voice") & (events.behind == hardest)
+        ],
+        "Events over all three": events,
+        "The background stream, over all three": ours[ours.source == "background"],
+    }
+    tables = [means(rows.assign(label=label), "label") for label, rows in parts.items()]
+    show(pd.concat([means(events, "behind").rename("Events over the {}".format), *tables]), OURS)
+
+
+def show_confidence(ours):
+    bands = pd.cut(ours.confidence, CONFIDENCE_EDGES, include_lowest=True)
+    lines = [
+        {
+            "Confidence": f"{max(band.left, 0):g} to {band.right:g}",
+            "Streams": len(gains),
+            "Median gain (dB)": f"{gains.median():.1f}",
+            f"Gained {WORTHWHILE_DB:g} dB or more": f"{(gains >= WORTHWHILE_DB).mean():.0%}",
+            "Came out worse": f"{(gains < 0).mean():.0%}",
+        }
+        for band, gains in ours.gain_db.groupby(bands, observed=True)
+    ]
+    events = ours[ours.source != "background"]
+    of_all, of_events = (each.confidence.corr(each.gain_db, "spearman") for each in (ours, events))
+    print(markdown(lines))
+    print(f"\nThe rank correlation with the gain is {of_all:.2f}, and {of_events:.2f} for events.")
+
+
+def report(rows, counts):
+    ours, events = rows[rows.method == OURS], rows[rows.source != "background"]
+    show_methods(events[~events.condition.isin(AT_ONCE) & (events.behind != "noise")], "Events")
+    print(NEXT_PART)
+    show_backgrounds(ours[~ours.condition.isin(AT_ONCE)])
+    print(f"\nA recorded background alone gives one stream in {counts.count(1)} of {len(counts)}.")
+    print(NEXT_PART)
+    show_methods(events[events.condition.isin(AT_ONCE)], "Two sources at once")
+    talkers = ours[ours.condition.isin(AT_ONCE) & ours.source.str.contains("voice")]
+    print(
+        f"The talker is labelled background in {(talkers.role == 'background').sum()} of "
+        f"{len(talkers)} scenes.\nPadding these scenes, and those with no lead-in, with "
+        f"{PADDING_S} s of silence at each end changes\na stream's gain by at most "
+        f"{ours.change_db.max():.1f} dB.",
+        NEXT_PART,
+    )
+    show_confidence(ours[ours.behind != "noise"])
+
+
 if __name__ == "__main__":
-    rows = pd.DataFrame(measure(sys.argv[1] if sys.argv[1:] else "held-out"))
-    show(means(rows, "method"), "Events")
-    errors = rows.groupby(["method", "condition"]).events.sem()
-    print(f"\nStandard errors are {errors.min():.1f} to {errors.max():.1f} dB.", NEXT_PART)
-    ours = rows[rows["method"] == NAMES["default"]].assign(all="The background stream, over all")
-    by_background = means(ours, "behind").rename("Events over the {}".format)
-    show(pd.concat([by_background, means(ours, "all", "background")]), "Default method")
+    half = sys.argv[1] if sys.argv[1:] else "held-out"
+    report(pd.DataFrame(measure(half)), list(backgrounds_alone(half)))

@@ -33,7 +33,7 @@ CONDITIONS = {
     "Two events": (2, {}),
 }
 # Two sources that sound throughout: the reverberation time, and their SNR over a background.
-AT_ONCE = {"Dry": (0, None), "Reverberant": (0.5, None), "Over a background": (0, 5)}
+AT_ONCE = {"Dry": (0, None), "In a room": (0.5, None), "Over a background": (0, 5)}
 AT_ONCE_S = 3
 AT_ONCE_AZIMUTHS_DEG = (-30, 30), (45, -45), (-60, 0), (0, 60), (60, -30)
 

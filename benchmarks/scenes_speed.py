@@ -9,7 +9,7 @@ import numpy as np
 import soundfile
 from gammatone import filters
 from measure import NEXT_PART, UNBRAID, markdown, run
-from scenes_material import scenes
+from scenes_material import at_once, scenes
 
 from unbraid.analysis.scenes.metrics import si_sdr_db
 from unbraid.model.scene.gammatone import Filterbank
@@ -84,14 +84,15 @@ def pair_of_scenes(rate_hz):
 if __name__ == "__main__":
     # First, because a child's peak memory is never below its parent's at the time.
     with tempfile.TemporaryDirectory() as folder:
-        sizes = (2, 48_000), (10, 48_000), (10, 96_000)
-        print(markdown([long_file(pair_of_scenes(hz), n, Path(folder)) for n, hz in sizes]))
+        print(markdown([long_file(pair_of_scenes(48_000), 10, Path(folder))]))
     print(NEXT_PART)
     mixture = pair_of_scenes(44_100)[0].mixture
+    _, dry = next(at_once("held-out", 0, None))
     with single_threaded():
         results = {
             "Filterbank, on 5 s at 44.1 kHz": filterbank(),
             "Default separator, on a stereo two-event scene": separator(mixture, "default"),
             "The paper's, on the same scene": separator(mixture, "paper"),
+            "Default separator, on two dry sources": separator(dry.mixture, "default"),
         }
     print(markdown([{"Measure": name, "Result": text} for name, text in results.items()]))

@@ -36,7 +36,7 @@ def separate(
     check_folder(out, "separate", [sound])
     result = separate(sound, streams=streams, method=method, attend=attend, seed=seed)
     result.save(out, features)
-    print(result, end="\n\n")
+    print(result.table.to_string(index=False, na_rep=""), end="\n\n")
     print(f"See {out / 'cochleagrams.png'}.")
 
 

@@ -11,14 +11,14 @@ import pandas as pd
 import soundfile
 from matplotlib.axes import Axes
 
-from ...data.io.results import Provenance, check_folder, result_folder
+from ...data.io.results import Provenance, result_folder
 from ...data.io.tables import write_table
 from ...data.sounds import file_sha256, read_sound
 from ...errors import InputError, located
 from ...model.scene import separation as separator
 from ...model.scene.attention import Azimuth, Focus, parse_focus
 from ...model.scene.features import feature_maps
-from ...model.scene.separation import Separation
+from ...model.scene.streams import Separation
 from ...stimuli.synthesis import Sound
 from ..plots.style import save
 from .plots import Picture, cochleagrams_figure, features_figure, plot_feature
@@ -27,6 +27,8 @@ log = logging.getLogger(__name__)
 
 # A written stream is read back this much at a time, to be drawn.
 DRAWN_BLOCK_S = 10
+# A source with less confidence than this draws a warning.
+DOUBTFUL = 0.5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +56,22 @@ class Streams:
         table = pd.DataFrame({"file": self._files, "role": found.roles})
         table["azimuth_deg"] = pd.Series(found.azimuths_deg, dtype=float)
         table["level_dbfs"] = found.levels_dbfs.round(1)
+        table["confidence"] = found.confidence.round(2)
         return table
+
+    @property
+    def notes(self) -> list[str]:
+        """What to know before trusting the streams."""
+        if self.separation.n_inferred == 1 and self.separation.last_role != "rest":
+            return ["No source stands out: the sound seems to be a steady background alone."]
+        table = self.table
+        doubtful = table[table.role.isin(["source", "attended"]) & (table.confidence < DOUBTFUL)]
+        return [
+            f"{row.file} may be little cleaner than the input (confidence {row.confidence:.2f}). "
+            "Listen to it before you use it."
+            for row in doubtful.itertuples()
+            if len(table) > 1
+        ]
 
     def plot(self, stream: int | None = None, ax: Axes | None = None) -> Axes:
         """Draw the cochleagram of a stream, counted from 1, on the input's scale.
@@ -90,6 +107,8 @@ class Streams:
                 )
                 pictures[title] = Picture.of_blocks(blocks, rate_hz)
             save(cochleagrams_figure([pictures]), new / "cochleagrams.png")
+        for note in self.notes:
+            log.warning("%s", note)
 
     @property
     def _files(self) -> list[str]:
@@ -103,10 +122,11 @@ class Streams:
         ]
 
     def __repr__(self) -> str:
-        return str(self.table.to_string(index=False, na_rep=""))
+        return "\n".join([self.table.to_string(index=False, na_rep=""), *self.notes])
 
     def _repr_html_(self) -> str:
-        return str(self.table.to_html(index=False, na_rep=""))
+        notes = "".join(f"<p>{note}</p>" for note in self.notes)
+        return f"{self.table.to_html(index=False, na_rep='')}{notes}"
 
 
 def separate(
@@ -178,10 +198,3 @@ def write_streams(separation: Separation, paths: list[Path]) -> None:
         for block in separation.blocks():
             for file, samples in zip(files, block, strict=True):
                 file.write(samples)
-
-
-def check_not_replaced(source: Path | str, folder: Path | str, command: str) -> None:
-    """Refuse a folder that cannot be written, or whose earlier results include the input."""
-    earlier = check_folder(Path(folder), command)
-    if any((Path(folder) / name).resolve() == Path(source).resolve() for name in earlier):
-        raise InputError(f"{source} would be replaced by the results. Choose another folder.")

@@ -8,8 +8,8 @@ from scipy import ndimage
 
 from ...stimuli.tones import Ints, ToneSequence
 from .events import Events
-from .separation import Separation
 from .spectra import OVERLAP, Reals, Transform
+from .streams import Separation
 
 GATE_S = 0.002
 _NOBODY, _SHARED = 0, -1

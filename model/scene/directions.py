@@ -12,25 +12,33 @@ import numpy as np
 from ...stimuli.head import ear_delays_s, ear_gains
 from ...stimuli.synthesis import Sound
 from ...stimuli.tones import Floats
-from .covariance import products
-from .spectra import Reals, Spectra, Transform, power, smooth
+from .ears import point_of, stokes
+from .padding import sounding_span
+from .spectra import OVERLAP, Reals, Spectra, Transform, power, smooth
 
 STEP_DEG = 5.0
+# At low frequencies, a real head's delay is longer than a sphere's by this share.
+REAL_HEAD_BASS = 0.45
 LOWEST_HZ, HIGHEST_HZ = 80.0, 8000.0
+# A frame's vote is averaged over about 80 ms.
 VOTE_FRAMES = 7
 MAX_SOURCES = 7
 MIN_APART_DEG = 25.0
+# A further source must fit its frames this much better than the others do, and hold this share.
 MIN_ADVANTAGE = 0.2
 MIN_SHARE = 0.04
 # A source that lasts this long counts, however long the recording is.
 ENOUGH_S = 10.0
 MIN_FOREGROUND_S = 0.004
+# Frames under this share of the loudest frames' amplitude count for less.
 FAINT = 0.3
 # Below this, even a diffuse field seems to come from ahead.
 DIFFUSE_HZ = 600.0
 NEGLIGIBLE_DB = -40.0
 LEFTOVER_AGREEMENT = 0.7
-MAX_BACKGROUND_ALONE = 0.3
+# A background is alone in a frame where the events have under this share of its energy, and it has
+# over this share of its own mean. It must be so for this share of the time.
+ALONE_RATIO, AUDIBLE_RATIO, MIN_TIME_ALONE = 0.05, 0.1, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +62,7 @@ class Directions:
     @classmethod
     def every_kind(cls, frequency_hz: Floats) -> "Directions":
         """A spherical head, a real one, and a mixing desk's panning."""
-        heads = [cls.of_sphere(frequency_hz, STEP_DEG, bass) for bass in (0.0, 0.45)]
+        heads = [cls.of_sphere(frequency_hz, STEP_DEG, bass) for bass in (0.0, REAL_HEAD_BASS)]
         azimuths_deg = heads[0].azimuths_deg
         angle = np.radians(azimuths_deg + 90)[:, None] / 2 + np.zeros(len(frequency_hz))
         panned = on_sphere(np.array([np.cos(angle), np.sin(angle)], np.complex64)).swapaxes(0, 1)
@@ -67,9 +75,7 @@ class Directions:
 
 
 def on_sphere(spectra: Spectra) -> Reals:
-    left, right, real, imaginary = products(spectra)
-    points = np.array([left - right, 2 * real, 2 * imaginary]) / (left + right + 1e-30)
-    return np.asarray(points, np.float32)
+    return point_of(stokes(spectra))
 
 
 def is_heard(frequency_hz: Floats) -> np.ndarray:
@@ -154,26 +160,37 @@ def vote(part: Sound, whole: Sound, lowest_hz: float = LOWEST_HZ) -> Votes:
     return Votes(directions, agreement, purity**4 * loudness, transform.hop_s)
 
 
-def lacks_background(sound: Sound, events: Sound, sources: list[int]) -> bool:
-    """Whether the rest of the sound is next to nothing, or only the sources' own quieter parts.
+@dataclass(frozen=True)
+class Rest:
+    """What the events leave of a sound.
 
-    A real background comes from elsewhere, or is often heard alone.
+    It `is_leftover` if it is next to nothing, or only the sources' own quieter parts. A real
+    background comes from elsewhere, or `is_heard_alone` for much of the time.
     """
-    transform = Transform(sound.sample_rate_hz)
-    high = is_heard(transform.frequency_hz) & (transform.frequency_hz >= DIFFUSE_HZ)
-    points = Directions.every_kind(transform.frequency_hz[high]).points[sources]
-    energies, agreement, total = [], 0.0, 1e-30
-    for block in transform.blocks(len(sound.samples)):
-        rest = transform.forward(sound.samples[block.read] - events.samples[block.read])
-        own = transform.forward(events.samples[block.read])
-        energies.append([power(each).sum(axis=(0, 2), dtype=float) for each in (rest, own)])
-        size = np.sqrt(power(rest[..., high]).sum(axis=0))
-        size *= size > np.sqrt(power(own[..., high]).sum(axis=0))
-        fits = np.einsum("itf,kif->ktf", on_sphere((rest + own)[..., high]) * size, points)
-        agreement, total = agreement + float(fits.max(axis=0).sum()), total + float(size.sum())
-    behind, ahead = np.concatenate(energies, axis=1)
-    is_alone = (ahead < 0.05 * behind) & (behind > 0.1 * behind.mean())
-    return bool(
-        behind.sum() < ahead.sum() * 10 ** (NEGLIGIBLE_DB / 10)
-        or (agreement / total > LEFTOVER_AGREEMENT and is_alone.mean() < MAX_BACKGROUND_ALONE)
-    )
+
+    is_leftover: bool
+    is_heard_alone: bool
+
+    @classmethod
+    def of(cls, sound: Sound, events: Sound, sources: list[int]) -> "Rest":
+        transform, span = Transform(sound.sample_rate_hz), sounding_span(sound)
+        high = is_heard(transform.frequency_hz) & (transform.frequency_hz >= DIFFUSE_HZ)
+        points = Directions.every_kind(transform.frequency_hz[high]).points[sources]
+        energies, agreement, total = [], 0.0, 1e-30
+        for block in transform.blocks(span.stop - span.start):
+            mixed, own = (
+                transform.forward(each.samples[span][block.read], OVERLAP)
+                for each in (sound, events)
+            )
+            rest = mixed - own
+            energies.append([power(each).sum(axis=(0, 2), dtype=float) for each in (rest, own)])
+            size = np.sqrt(power(rest[..., high]).sum(axis=0))
+            size *= size > np.sqrt(power(own[..., high]).sum(axis=0))
+            fits = np.einsum("itf,kif->ktf", on_sphere(mixed[..., high]) * size, points)
+            agreement, total = agreement + float(fits.max(axis=0).sum()), total + float(size.sum())
+        behind, ahead = np.concatenate(energies, axis=1)
+        is_alone = (ahead < ALONE_RATIO * behind) & (behind > AUDIBLE_RATIO * behind.mean())
+        is_negligible = behind.sum() < ahead.sum() * 10 ** (NEGLIGIBLE_DB / 10)
+        is_heard_alone = bool(is_alone.mean() >= MIN_TIME_ALONE and not is_negligible)
+        is_the_sources = agreement / total > LEFTOVER_AGREEMENT and not is_heard_alone
+        return cls(bool(is_negligible or is_the_sources), is_heard_alone)

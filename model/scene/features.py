@@ -1,6 +1,6 @@
 """The paper's feature maps (Daley et al., equations 7 to 16), each of shape (frames, channels).
 
-docs/scenes-paper.md lists the corrections to the printed equations, and the choices that are ours.
+docs/scenes-methods.md lists the corrections to the printed equations, and our own choices.
 """
 
 from dataclasses import dataclass

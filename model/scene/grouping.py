@@ -9,17 +9,22 @@ from scipy.special import softmax
 from ...stimuli.synthesis import Sound
 from ...stimuli.tones import Floats, Ints
 from .directions import Directions, Votes, is_heard, on_sphere
+from .ears import filtered, matrix_of
 from .gammatone import erb_rate
 from .spectra import Reals, Spectra, Transform, power, smooth
 
 # From a block's spectra and its place among the sound's frames, to each source's spectra.
 type Sharer = Callable[[Spectra, slice], Iterator[Spectra]]
 
-CONCENTRATIONS = 5.0, 8.0, 12.0  # one for each EM step
-N_BINS = 7
-MODEL_WEIGHT = 0.03
+# How tightly cells gather round their source's point, at each step of the fit.
+CONCENTRATIONS = 5.0, 8.0, 12.0
+# A source's point is averaged over this many bins, and drawn this much towards the model head's.
+N_BINS, MODEL_WEIGHT = 7, 0.03
+# How far a cell's source is decided by its whole frame, and not by the cell itself.
 FRAME_WEIGHT = 0.6
+# Cells that scatter this widely round their source are taken as wholly diffuse.
 DIFFUSE_SCATTER = 0.25
+# A dip this deep in the level ends one event and starts the next.
 SEGMENT_DIP_DB = 12.0
 PITCH_RANGE_HZ = 80.0, 1000.0
 # Differences that count alike: in spectral centre and width (ERB), harmonicity and azimuth (°).
@@ -73,16 +78,10 @@ def _wiener(spectra: Spectra, shares: Reals, centres: Reals) -> Iterator[Spectra
 
     `centres` stand for covariances, and are shorter than 1 as far as a source is incoherent.
     """
-
-    def times(point: Reals, ears: Spectra) -> Spectra:
-        cross = point[1] + 1j * point[2]
-        left, right = (1 + point[0]) * ears[0], (1 - point[0]) * ears[1]
-        return np.array([left + cross * ears[1], right + cross.conj() * ears[0]])
-
     mean = np.einsum("ktf,kif->itf", shares, centres)
-    whitened = times(-mean, spectra) / (1 - np.square(mean).sum(axis=0))
+    whitened = filtered(matrix_of(-mean), spectra) / (1 - np.square(mean).sum(axis=0))
     for share, centre in zip(shares, centres, strict=True):
-        yield share * times(centre, whitened)
+        yield share * filtered(matrix_of(centre[:, None]), whitened)
 
 
 def by_timbre(foreground: Sound, votes: Votes, n_sources: int, seed: int) -> tuple[Sharer, Ints]:

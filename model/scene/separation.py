@@ -1,87 +1,34 @@
-"""Splitting a sound into streams that add up to it. The background is the last."""
+"""Splitting a sound into streams that add up to it. Any background is the last.
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+The default method has two models: two dry sources (`pair`), and any number of sources over a
+background (`foreground`). The first is used where it explains the sound.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
-from scipy import ndimage
 
 from ...errors import InputError, suggestion
-from ...stimuli.scenes.limits import check_sound, peak
+from ...stimuli.scenes.limits import check_sound
 from ...stimuli.synthesis import Sound
-from ...stimuli.tones import Floats
 from . import attention
-from .directions import MAX_SOURCES, Votes, lacks_background, vote
-from .foreground import foreground
+from .directions import MAX_SOURCES, Rest, Votes, vote
+from .foreground import foreground, holds_events
 from .grouping import Sharer, by_direction, by_timbre, undivided
+from .hidden import two_directions
+from .pair import DRY_EVIDENCE, MIN_EVIDENCE, STEADY_DB, Pair, find_pair
 from .spectra import Reals, Spectra, Transform
+from .streams import Separation
 
 METHODS = ("default", "paper")
 MAX_STREAMS = MAX_SOURCES + 1
-CEILING = 0.999
-LIMITER_S = 0.005
-SILENCE_DBFS = -200.0
-
-
-@dataclass(frozen=True, eq=False)
-class Separation:
-    """`streams` holds every stream in memory, and `blocks` gives them a few seconds at a time.
-
-    `n_inferred` is the number of streams that the default method finds, whatever was asked for.
-    `azimuths_deg` is NaN where a stream has no direction. The streams add up to the input times
-    `gain`, which is 1 unless the input itself passes full scale.
-    """
-
-    sound: Sound
-    n_streams: int
-    unlimited_blocks: Callable[[], Iterator[Reals]]
-    n_inferred: int | None = None
-    azimuths_deg: tuple[float, ...] = ()
-    last_role: str = "background"
-    # What the first whole pass through `blocks` has measured.
-    _measured: dict[str, Floats] = field(default_factory=dict, init=False, repr=False)
-
-    @property
-    def roles(self) -> list[str]:
-        others = "attended" if self.last_role == "rest" else "source"
-        return [others] * (self.n_streams - 1) + [self.last_role]
-
-    @property
-    def products(self) -> Floats:
-        """The mean product of each pair of streams. The diagonal holds their powers."""
-        if not self._measured:
-            for _ in self.blocks():
-                pass
-        return self._measured["products"]
-
-    @property
-    def levels_dbfs(self) -> Floats:
-        """Each stream's RMS level."""
-        return np.asarray(10 * np.log10(self.products.diagonal() + 10 ** (SILENCE_DBFS / 10)))
-
-    @cached_property
-    def gain(self) -> float:
-        size = peak(self.sound)
-        return CEILING / size if size > 1 else 1.0
-
-    def blocks(self) -> Iterator[Reals]:
-        """Arrays of shape (streams, samples, channels), all within full scale."""
-        total = np.zeros((self.n_streams, self.n_streams))
-        for unlimited in self.unlimited_blocks():
-            block = _limited(unlimited * np.float32(self.gain), self.sound.sample_rate_hz)
-            rows = block.reshape(self.n_streams, -1)
-            total += rows @ rows.T
-            yield block
-        self._measured["products"] = total / self.sound.samples.size
-
-    @cached_property
-    def streams(self) -> list[Sound]:
-        samples, start = np.empty((self.n_streams, *self.sound.samples.shape), np.float32), 0
-        for block in self.blocks():
-            samples[:, start : start + block.shape[1]] = block
-            start += block.shape[1]
-        return [Sound(each, self.sound.sample_rate_hz) for each in samples]
+# A source has appeared once this share of it has come.
+BEGUN_SHARE = 0.02
+# About the most that each way of parting two equally loud sounds gains. A pair's grows with its
+# evidence.
+MASKS_DB, TIMBRE_DB, PAIR_DB = 25.0, 5.0, (6.0, 22.0)
+PAIR_EVIDENCE = MIN_EVIDENCE, DRY_EVIDENCE + 0.3
 
 
 def check_request(n_streams: int | None, method: str, attend: attention.Focus | None) -> None:
@@ -115,23 +62,80 @@ def separate(
         labels = paper.cluster(features.feature_maps(sound), n_streams, seed)
         return Separation(sound, n_streams, partial(paper.resynthesise, sound, labels, n_streams))
 
-    events = foreground(sound)
+    pair = find_pair(sound)
+    # Where both sources pause and something else goes on, masks do better than beams.
+    use_beams = pair and (pair.is_dry or pair.swing_db.min() < STEADY_DB)
+    found = _as_pair(sound, pair, n_streams, attend) if pair and use_beams else None
+    return found or _over_background(sound, n_streams, attend, seed)
+
+
+def _as_pair(
+    sound: Sound, pair: Pair, n_streams: int | None, attend: attention.Focus | None
+) -> Separation | None:
+    """None if two beams cannot give what was asked for."""
+    is_steady, azimuths_deg = pair.swing_db < STEADY_DB, pair.directions.azimuths_deg
+    one_is_background = pair.is_dry and is_steady.sum() == 1
+    n_inferred = 2 if one_is_background else 3
+    order = np.argsort(is_steady if one_is_background else pair.onsets, kind="stable")
+    n_streams = 2 if attend else n_streams or n_inferred
+    last_role = "background" if one_is_background or n_streams == 3 else "source"
+    if isinstance(attend, attention.Azimuth):
+        error_deg = np.abs(azimuths_deg - attend.azimuth_deg)
+        if error_deg.min() > attention.REACH_DEG:
+            return None
+        order, last_role = error_deg.argsort(), "rest"
+    elif attend or n_streams not in (2, 3):
+        return None
+
+    parts = [sound, sound]
+    if n_streams == 3 and not pair.is_dry and not is_steady.all():
+        # The source that pauses can be told from the background as well.
+        parts[is_steady.argmin()] = foreground(sound)
+    shares = [(parts[at], partial(_beam, pair, at)) for at in order[: n_streams - 1]]
+    blocks = partial(_divided, sound, shares, pair.transform)
+    most_db = float(np.interp(pair.evidence, PAIR_EVIDENCE, PAIR_DB))
+    places = tuple(azimuths_deg[order].tolist())
+    return Separation(sound, n_streams, blocks, n_inferred, places, last_role, most_db)
+
+
+def _beam(pair: Pair, source: int, spectra: Spectra, frames: slice) -> Iterator[Spectra]:
+    yield pair.beam(source, spectra)
+
+
+def _over_background(
+    sound: Sound, n_streams: int | None, attend: attention.Focus | None, seed: int
+) -> Separation:
+    events, transform = foreground(sound), Transform(sound.sample_rate_hz)
     votes = vote(events, sound)
-    sources = votes.sources() if votes.has_events else []
+    sources = votes.sources() if votes.has_events and holds_events(events, sound) else []
     n_inferred = len(sources) + 1
-    if is_bare := len(sources) > 1 and lacks_background(sound, events, sources):
-        events, votes = sound, vote(sound, sound)
-    if attend:
-        part, share = attention.attend(attend, sound, events, votes)
-        return Separation(sound, 2, partial(_divided, sound, part, share), n_inferred, (), "rest")
-    n_streams = n_streams or n_inferred
+    may_hide_one = (
+        len(sources) == 1 and n_streams == 2 and not attend and sound.samples.shape[1] == 2
+    )
+    n_streams = 2 if attend else n_streams or n_inferred
     if n_streams == 1:
         return Separation(sound, 1, partial(_whole, sound), n_inferred)
-    # With no background to hold, the last stream is free for a source.
-    n_sources = n_streams if is_bare and n_streams <= len(sources) else n_streams - 1
+    n_sources = n_streams - 1
+    if may_hide_one and not Rest.of(sound, events, sources).is_heard_alone:
+        sources = two_directions(sound) or sources
+    if len(sources) > 1:
+        rest = Rest.of(sound, events, sources)
+        # With too few streams to go round, sources come before a background that is never alone.
+        if not attend and n_streams <= len(sources) and not rest.is_heard_alone:
+            n_sources = n_streams
+        if rest.is_leftover or n_sources == n_streams:
+            events, votes = sound, vote(sound, sound)
+    if attend:
+        shares = [attention.attend(attend, sound, events, votes)]
+        blocks = partial(_divided, sound, shares, transform)
+        return Separation(sound, 2, blocks, n_inferred, (), "rest", MASKS_DB)
+
     share, azimuths_deg = _group(events, votes, sources, n_sources, n_streams - 1, seed)
-    blocks = partial(_divided, sound, events, share)
-    return Separation(sound, n_streams, blocks, n_inferred, azimuths_deg)
+    blocks = partial(_divided, sound, [(events, share)], transform)
+    last_role = "source" if n_sources == n_streams else "background"
+    of_sources_db = TIMBRE_DB if n_sources > max(len(sources), 1) else MASKS_DB
+    most_db = (of_sources_db,) * (n_streams - 1) + (MASKS_DB,)
+    return Separation(sound, n_streams, blocks, n_inferred, azimuths_deg, last_role, most_db)
 
 
 def _group(
@@ -151,7 +155,7 @@ def _group(
     weights = (labels == np.arange(n_sources)[:, None]) * votes.weight
     so_far = weights.cumsum(axis=1)
     is_empty = so_far[:, -1] == 0
-    order = np.lexsort([(so_far > 0.02 * so_far[:, -1:]).argmax(axis=1), is_empty])
+    order = np.lexsort([(so_far > BEGUN_SHARE * so_far[:, -1:]).argmax(axis=1), is_empty])
     azimuths_deg = votes.directions.azimuths_deg[(weights @ votes.agreement).argmax(axis=1)]
     azimuths_deg[is_empty | (events.samples.shape[1] == 1)] = np.nan
 
@@ -159,7 +163,7 @@ def _group(
         parts = list(share(spectra, frames))
         return (parts[at] for at in order[:n_kept])
 
-    return in_order, tuple(azimuths_deg[order].tolist())
+    return undivided if n_sources == 1 else in_order, tuple(azimuths_deg[order].tolist())
 
 
 def _whole(sound: Sound) -> Iterator[Reals]:
@@ -167,28 +171,17 @@ def _whole(sound: Sound) -> Iterator[Reals]:
         yield sound.samples[block.read][None, block.keep]
 
 
-def _divided(sound: Sound, part: Sound, share: Sharer) -> Iterator[Reals]:
-    """The shares of `part`, and then whatever is left of `sound`."""
-    transform = Transform(sound.sample_rate_hz)
+def _divided(
+    sound: Sound, shares: Sequence[tuple[Sound, Sharer]], transform: Transform
+) -> Iterator[Reals]:
+    """The shares of each part of `sound`, and then whatever is left of it."""
     for block in transform.blocks(len(sound.samples)):
-        spectra = transform.forward(part.samples[block.read])
-        streams = [
-            transform.inverse(each, block.n_samples)[block.keep]
-            for each in share(spectra, block.frames)
-        ]
+        streams = []
+        for part, share in shares:
+            samples = part.samples[block.read]
+            if share is undivided:
+                streams.append(samples[block.keep])
+                continue
+            for each in share(transform.forward(samples), block.frames):
+                streams.append(transform.inverse(each, block.n_samples)[block.keep])
         yield np.array([*streams, sound.samples[block.read][block.keep] - sum(streams)])
-
-
-def _limited(streams: Reals, sample_rate_hz: int) -> Reals:
-    """Where a stream would clip, ease all of them towards an equal share. The sum is kept."""
-    if len(streams) == 1:
-        return streams.clip(-1, 1)  # It is the input, so only rounding can pass full scale.
-    if np.abs(streams).max() <= CEILING:
-        return streams
-    equal = streams.mean(axis=0)
-    away = streams - equal
-    room = (CEILING - np.sign(away) * equal) / np.maximum(np.abs(away), 1e-9)
-    allowed = np.minimum(room.min(axis=(0, 2)), 1)
-    size = 2 * round(LIMITER_S * sample_rate_hz) + 1
-    eased = ndimage.uniform_filter1d(ndimage.minimum_filter1d(allowed, size), size)
-    return np.asarray(equal + eased[:, None] * away, np.float32)

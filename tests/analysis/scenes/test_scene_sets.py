@@ -153,7 +153,7 @@ def test_score_writes_tables_figures_and_sounds(folder, command, tmp_path):
     means = scores.groupby("method")["si_sdr_improvement_db"].mean()
     assert means["mixture"] == 0 and min(means["default"], means["ideal"]) > max(8, means["paper"])
     assert "'=low&" in set(scores["source"])
-    assert sorted(path.stem[-1] for path in tmp_path.glob("figure-*.png")) == list("3456")
+    assert sorted(path.stem[-1] for path in tmp_path.glob("figure-?.png")) == list("3456")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "=low&amp;" in page and page.count("data:audio/flac") >= 7 + 10
 

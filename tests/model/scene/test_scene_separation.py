@@ -9,7 +9,8 @@ from unbraid.data.sounds import read_sound
 from unbraid.data.sounds.sofa import read_sofa
 from unbraid.errors import InputError
 from unbraid.model.scene.attention import Azimuth, FrequencyRange, parse_focus
-from unbraid.model.scene.separation import Separation, separate
+from unbraid.model.scene.separation import separate
+from unbraid.model.scene.streams import Separation
 from unbraid.stimuli.scenes.mixing import Layout, stage
 
 LEFT = to_side(buzz(200, [(1, 2.5)], 6), -6)
@@ -76,6 +77,63 @@ def test_two_sources_at_once_with_no_background_fill_two_streams():
     assert min(snr_db(streams[0], left), snr_db(streams[1], right)) > 15
 
 
+def talker(pitch_hz, seed):
+    """Syllables that run into each other for 3 s, with breath, so that no band is empty."""
+    edges_s = np.cumsum(np.random.default_rng(seed).uniform(0.15, 0.35, 24)) - 0.4
+    spans_s = np.column_stack([edges_s[:-1], edges_s[1:]])
+    wave = sum(buzz(pitch_hz * 1.2**at, spans_s[at::3], 3) for at in range(3))
+    return wave + np.abs(wave) * hiss(wave, 0.2, seed)
+
+
+TALKERS = to_side(talker(120, 1), -6), to_side(talker(205, 2), 4)
+
+
+@pytest.mark.parametrize("padding_s", [0, 1])
+def test_two_talkers_who_never_pause_are_both_sources(padding_s):
+    sources = [np.pad(each, ((padding_s * RATE_HZ,) * 2, (0, 0))) for each in TALKERS]
+    for n_streams, roles in (2, ["source"] * 2), (None, ["source", "source", "background"]):
+        found = separate(sound(sum(sources)), n_streams)
+        left_first = np.argsort(found.azimuths_deg)
+        assert found.roles == roles and found.confidence[:2].min() > 0.9
+        assert all(snr_db(found.streams[at], sources[k]) > 20 for k, at in enumerate(left_first))
+    assert snr_db(separate(sound(sum(sources)), attend=Azimuth(30)).streams[0], sources[1]) > 20
+
+
+def test_a_steady_dry_source_is_the_background_of_a_talker():
+    fan = to_side(hiss(TALKERS[0][:, 0]), 3)
+    found = separate(sound(TALKERS[0] + fan))
+    assert found.roles == ["source", "background"] and snr_db(found.streams[0], TALKERS[0]) > 15
+
+
+@pytest.mark.parametrize("n_streams", [None, 2])
+@pytest.mark.parametrize("n_channels", [1, 2])
+def test_a_lone_talker_is_not_background(n_channels, n_streams):
+    alone = TALKERS[0][:, :n_channels]
+    found = separate(sound(alone), n_streams)
+    assert found.roles[0] == "source" and snr_db(found.streams[0], alone) > 12
+
+
+@pytest.mark.parametrize("hiss_size", [0, 3e-5])
+def test_padding_does_not_change_the_streams(hiss_size):
+    clip = LEFT[: 3 * RATE_HZ] + hiss(LEFT[: 3 * RATE_HZ])
+    longer = np.pad(clip, ((2 * RATE_HZ, RATE_HZ), (0, 0)))
+    found = separate(sound(longer + hiss(longer, hiss_size, 1))).streams[0]
+    expected = np.pad(separate(sound(clip)).streams[0].samples, ((2 * RATE_HZ, RATE_HZ), (0, 0)))
+    assert np.linalg.norm(found.samples - expected) < 0.05 * np.linalg.norm(expected)
+
+
+def test_one_signal_on_both_channels_is_separated_as_mono():
+    mono = LEFT[:, :1] + hiss(LEFT[:, :1])
+    expected = separate(sound(mono)).streams[0].samples
+    assert snr_db(separate(sound(mono * [1, 0.5])).streams[0], expected * [1, 0.5]) > 40
+
+
+def test_confidence_is_low_where_a_stream_is_a_guess():
+    assert separate(BOTH).confidence[:2].min() > 0.8
+    assert separate(sound(hiss(LEFT)), 2).confidence.max() < 0.3
+    assert np.isnan(separate(sound(LEFT[: 2 * RATE_HZ]), method="paper").confidence).all()
+
+
 def test_a_source_keeps_its_stream_through_a_long_sound():
     turns = [(start, start + 1.5) for start in range(1, 38, 3)]
     right = to_side(buzz(240, [turns[at] for at in (0, 3, 4, 8, 11)], 40), 6)
@@ -137,3 +195,7 @@ def test_quality_holds_on_some_tuning_recordings(shared, layout, target_db):
         scene = stage([event], [azimuth_deg], rain, Layout(**layout), head, rng).at_snr(0)
         improvements_db.append(match(separate(scene.mixture).streams, scene).improvement_db)
     assert (np.mean(improvements_db, axis=0) > [target_db, 3]).all()
+
+
+def test_recorded_rain_alone_gives_one_stream(shared):
+    assert separate(read_sound(shared / "audio/backgrounds/rain.flac")).n_streams == 1

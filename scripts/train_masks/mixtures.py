@@ -1,0 +1,110 @@
+"""Training scenes: the synthesised sounds, placed around heads and microphones of many sizes."""
+
+import numpy as np
+import sounds
+from scipy import fft
+from sounds import LOOP, RATE_HZ, between, wander
+
+from unbraid.stimuli.head import ear_delays_s, ear_gains
+
+FREQUENCY_HZ = fft.rfftfreq(LOOP, 1 / RATE_HZ)
+N_TAPS = 256
+FIELDS = {"mono": 0.36, "diffuse": 0.5, "point": 0.09, "centred": 0.05}
+
+
+class Space:
+    """One head in one room. Each filter is a pair of spectra, as long as a loop."""
+
+    def __init__(self, rng):
+        self.rng = rng
+        self.size, self.shadow = between(rng, 0.8, 1.25), rng.uniform(0.8, 1.8)
+        if rng.random() < 0.2:  # a pair of microphones
+            self.size, self.shadow = between(rng, 0.05, 2), rng.uniform(0, 1)
+        self.points = [self._spectra(self._response(each)) for each in rng.uniform(-90, 90, 8)]
+        self.ahead = self._spectra(self._response(rng.normal(0, 3)))
+        self.fields = [self._field(n_directions) for n_directions in (5, 12, 24, 24)]
+        time_s, rt60_s = np.arange(LOOP) / RATE_HZ, between(rng, 0.2, 0.9)
+        noise = fft.irfft(self.fields[-1] * fft.rfft(rng.standard_normal(LOOP)))
+        tail = noise * (time_s > 0.008) * 10 ** (-3 * time_s / rt60_s)
+        self.tail = self._spectra(tail / np.linalg.norm(tail) * np.sqrt(2))
+
+    def source(self, is_reverberant):
+        direct = self.points[self.rng.integers(len(self.points))]
+        return direct + np.float32(is_reverberant * between(self.rng, 0.3, 1.4)) * self.tail
+
+    def _response(self, azimuth_deg):
+        frequency_hz = fft.rfftfreq(N_TAPS, 1 / RATE_HZ)[:, None]
+        delays_s = (
+            self.size * ear_delays_s(azimuth_deg) * (1 + 0.4 / (1 + (frequency_hz / 1200) ** 2))
+        )
+        pinna = np.array([wander(self.rng, len(frequency_hz), 16) for _ in range(2)]).T
+        gains = ear_gains(frequency_hz[:, 0], azimuth_deg) ** self.shadow
+        gains *= np.exp(0.4 * pinna * np.minimum(frequency_hz / 5000, 1))
+        turn = np.exp(-2j * np.pi * frequency_hz * (delays_s + 0.002))
+        return fft.irfft(gains * turn, axis=0).T
+
+    def _field(self, n_directions):
+        taps = np.zeros((2, LOOP))
+        for azimuth_deg in np.arange(n_directions) * 360 / n_directions + self.rng.uniform(0, 360):
+            start = self.rng.integers(LOOP - N_TAPS)
+            taps[:, start : start + N_TAPS] += self._response(azimuth_deg)
+        return self._spectra(taps / np.sqrt(n_directions))
+
+    @staticmethod
+    def _spectra(taps):
+        return fft.rfft(taps, LOOP).astype(np.complex64)
+
+
+class Material:
+    def __init__(self, rng, n_events, n_backgrounds):
+        self.events = [sounds.event(rng) for _ in range(n_events)]
+        self.backgrounds = sounds.backgrounds(rng, n_backgrounds)
+        self.spaces = [Space(rng) for _ in range(32)]
+
+    def scene(self, rng):
+        """The events and the background, each of shape (samples, channels). One may be silent."""
+        field = rng.choice(list(FIELDS), p=list(FIELDS.values()))
+        space, is_reverberant = rng.choice(self.spaces), rng.random() < 0.25
+        n = int(rng.uniform(1.5, 4.9) * RATE_HZ)
+        fills_the_scene = rng.random() < (0.2 if field == "mono" else 0.35)
+        n_events = rng.choice(3, p=[0.09, 0.61, 0.3])
+        has_background = n_events == 0 or rng.random() > (0.3 if fills_the_scene else 0.02)
+
+        loop = np.roll(self.backgrounds[rng.integers(len(self.backgrounds))], rng.integers(LOOP))
+        diffuse = space.fields[rng.integers(len(space.fields))]
+        # A steady sound from one side is a background only if events come and go over it.
+        is_aside = n_events and not fills_the_scene and rng.random() < 0.5
+        filters = {
+            "mono": np.ones((1, 1), np.float32),
+            "diffuse": diffuse,
+            "point": space.source(is_reverberant) if is_aside else space.ahead,
+            "centred": space.ahead + np.float32(between(rng, 0.03, 1)) * diffuse,
+        }
+        behind = _heard(rng, loop, filters[field])[:n]
+        events, snr_db = np.zeros_like(behind), rng.uniform(-11, 15) + 15 * (rng.random() < 0.06)
+        for _ in range(n_events):
+            wave, is_steady = self.events[rng.integers(len(self.events))]
+            # With no pause, only its direction can tell a steady sound from a background.
+            while is_steady and fills_the_scene and field in ("mono", "centred"):
+                wave, is_steady = self.events[rng.integers(len(self.events))]
+            size = n if fills_the_scene else int(rng.uniform(0.15, 0.7) * n)
+            start, dry = rng.integers(n - size + 1), np.zeros(LOOP, np.float32)
+            ramp = np.minimum(np.arange(size), np.arange(size)[::-1]).clip(0, 160) / 160
+            # From a loud place, so that the piece is never all silence.
+            loud = rng.choice(np.flatnonzero(np.abs(wave[::50]) > 0.5)) * 50
+            dry[start : start + size] = ramp * np.resize(np.roll(wave, size // 3 - loud), size)
+            place = space.source(is_reverberant)
+            if field == "mono":
+                place = place[:1] if is_reverberant else filters[field]
+            elif field == "centred" and rng.random() < 0.5:
+                place = space.ahead
+            heard = _heard(rng, dry, place)[:n]
+            gain = 10 ** ((snr_db + rng.normal(0, 2)) / 20) * behind.std() * np.sqrt(size / n)
+            events += np.float32(gain / (heard.std() + 1e-6)) * heard
+        return events, behind * np.float32(1 if has_background else between(rng, 1e-4, 1e-2))
+
+
+def _heard(rng, wave, filters):
+    """Through the filters, and a fresh tone control, so that no sound comes twice alike."""
+    tone = np.interp(FREQUENCY_HZ, np.geomspace(40, 16_000, 9), np.exp(rng.normal(0, 0.45, 9)))
+    return fft.irfft(fft.rfft(wave) * tone.astype(np.float32) * filters).T
