@@ -54,7 +54,9 @@ if __name__ == "__main__":
             for row in score_scene(scene, ["default", "paper"])
         )
         print(table(rows, design), end="\n\n")
-        save(scores_figure(rows, "correlation"), IMAGES / f"scene-{design}.png")
+        save(scores_figure(rows, "correlation"), image := IMAGES / f"scene-{design}.png")
+        for suffix in ".svg", ".pdf":  # the manual needs only the PNG file
+            image.with_suffix(suffix).unlink()
         counts = rows.query("method == 'default' and role == 'background' and snr_db >= 0")
         counted.append(f"{(counts.n_inferred == n_events + 1).sum()} of {len(counts)}")
     print(

@@ -80,7 +80,7 @@ class ComparisonResult:
         text = (
             f"Within two standard errors of it, and so not clearly worse: {', '.join(close)}."
             if len(close)
-            else "Every other model is more than two standard errors behind."
+            else "With one cell left out, every other model is over two standard errors behind."
         )
         return worst_first([*findings, Finding("result.best", "ok", f"{best} predicts best", text)])
 

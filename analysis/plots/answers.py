@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ...stimuli.tasks import Task
-from ..inference.predictive import Predictive
+from ..inference.predictive import BIN, Predictive
 from .colours import MODEL, OBSERVED, colours_of, is_scale
 from .labels import axes_label, condition_label, shown
 from .style import legend, literal, panels
@@ -21,6 +21,7 @@ MAX_PANELS = 24
 LEAST_TRIALS_TO_REPLICATE = 10
 # A curve with more points has small dots, and ticks at round numbers.
 MAX_MARKED_POINTS = 12
+MAX_POINTS_IN_A_COLUMN = 100
 # Lines are moved apart, in all by this share of a step, so that their dots and bars do not hide.
 CURVE_SPREAD, BAR_SPREAD = 0.12, 0.6
 
@@ -69,6 +70,10 @@ class Roles:
             if _count(predictive.frame, apart[:n]) <= MAX_PANELS
         )
         return replace(self, lines=[], panels=apart[:n], pooled=self.pooled + apart[n:])
+
+    @property
+    def is_binned(self) -> bool:
+        return self.x == [BIN]
 
     @property
     def columns(self) -> list[str]:
@@ -190,6 +195,8 @@ def _grid(n_panels: int, frame: pd.DataFrame, roles: Roles) -> tuple[Figure, lis
     n_places = _count(frame, roles.x)
     if not roles.is_curve and n_places > MAX_MARKED_POINTS:
         return panels(n_panels, 1 if n_places > 30 else 2, (6.9, 2.4), share=True)
+    if n_places > MAX_POINTS_IN_A_COLUMN and n_panels == 1:
+        return panels(1, 1, (6.9, 2.4))
     if n_panels <= 2:
         return panels(n_panels, 2, (3.4, 2.3), share=True)
     return panels(

@@ -45,6 +45,7 @@ def draw_effects(
     is_linear = parameter.scale == "linear"
     _draw_rows(axes, names, sizes if is_linear else np.exp(sizes))
     axes.axvline(0 if is_linear else 1, color=GREY, linewidth=0.8, zorder=0)
+    axes.margins(x=0.1)
     what = {"log": "Factor on", "logit": "Factor on the odds of", "linear": "Change in"}
     unit = f" ({parameter.unit})" if is_linear and parameter.unit else ""
     axes.set_xlabel(literal(f"{what[parameter.scale]} {parameter.symbol}{unit}"))

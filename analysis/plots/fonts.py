@@ -1,6 +1,7 @@
 """Drawing users' labels in any script."""
 
 import logging
+import re
 from functools import cache
 
 import matplotlib
@@ -17,6 +18,10 @@ _PREFERRED = (
 _WEIGHTS = 400, 500  # regular and medium
 
 _log = logging.getLogger(__name__)
+# Some scripts' fonts come in medium weight alone, which Matplotlib would report for each size.
+logging.getLogger(font_manager.__name__).addFilter(
+    lambda record: not re.search("font weight normal .* now using 500", record.getMessage())
+)
 
 
 def families(text: str = "") -> list[str]:

@@ -37,7 +37,7 @@ def test_real_listeners_converge_and_show_the_known_misfit(unbraid, shared, tmp_
     assert parameters.participant.nunique() == 10
     assert parameters.r_hat.max() <= 1.01 and parameters.ess.min() >= 400
     predictions = pd.read_csv(tmp_path / "predictions.csv")
-    assert (len(predictions), predictions.n_trials.sum()) == (162, 648)
+    assert (len(predictions), predictions.n_trials.sum()) == (324, 648)  # at two base frequencies
 
     report = (tmp_path / "report.html").read_text()
     assert "The model misfits" in report and "simulated listeners" not in report
