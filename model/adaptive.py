@@ -85,7 +85,7 @@ class AdaptiveDesign:
             self._first = self._spread(self._prior_mean, np.diag(self._prior_sd**2))
         else:
             ranges = [each.unconstrain(each.table_range) for each in (SIGMA, ALPHA)]
-            axes = [np.linspace(*ends, n) for ends, n in zip(ranges, GRID_SHAPE, strict=True)]
+            axes = [np.linspace(a, b, n) for (a, b), n in zip(ranges, GRID_SHAPE, strict=True)]
             self._first = self._weighed(np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2), 0.0)
         self._latest: tuple[Answered, _Points] = [], self._first
 
@@ -121,7 +121,7 @@ class AdaptiveDesign:
         for n_trials in range(len(known) + TRIALS_PER_MOVE, len(answered) + 1, TRIALS_PER_MOVE):
             known = list(answered[:n_trials])
             mass = points.posterior(known).sum(axis=1)
-            covariance = np.cov(points.values.T, aweights=mass, bias=True)
+            covariance = np.asarray(np.cov(points.values.T, aweights=mass, bias=True), np.float64)
             # A trace of the prior keeps the points apart, however surprising the answers were.
             covariance += np.diag(self._prior_sd**2) / N_POINTS
             points = self._spread(mass @ points.values, covariance)

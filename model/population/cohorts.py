@@ -81,7 +81,8 @@ class Group:
     @property
     def effects(self) -> dict[str, float]:
         """Each term's true effect, by parameter and term, as a fit reports it."""
-        population, effects = self.population, {}
+        population = self.population
+        effects: dict[str, float] = {}
         for name, design in population.designs.items():
             sizes = (design.to_terms @ self.coefficients[population.contrasts_of(name)]).round(10)
             effects |= {f"{name}:{t}": float(v) for t, v in zip(design.terms, sizes, strict=True)}

@@ -33,7 +33,7 @@ class FittedGroup:
 
     def effects(self) -> dict[str, Floats]:
         """Each term's draws by (chain, draw), under names such as "sigma:age"."""
-        effects = {}
+        effects: dict[str, Floats] = {}
         for name, design in self.population.designs.items():
             sizes = self.contrasts(name) @ design.to_terms.T
             effects |= {f"{name}:{term}": sizes[..., at] for at, term in enumerate(design.terms)}

@@ -148,9 +148,8 @@ class Plan:
         self, tasks: Collection[str], cues: Cues, n_people: int, rng: np.random.Generator
     ) -> tuple[Cohort, Group]:
         group = self.group(tasks, cues, n_people, rng)
-        rows, from_fit = group.population.listeners, 0.0
-        if self.fitted:
-            group, from_fit = self._with_fit(group, self.fitted, rng)
+        rows = group.population.listeners
+        group, from_fit = self._with_fit(group, self.fitted, rng) if self.fitted else (group, 0.0)
         return Cohort(rows, group.listeners(self.observer, rng, from_fit)), group
 
     def _spelled(self, column: str) -> str:

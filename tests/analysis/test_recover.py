@@ -10,10 +10,10 @@ from unbraid.experiments.builtin import load_study
 STUDY = 'name = "x"\nparadigm = "galloping"\nrepeats = {}\n[stimulus]\nsoa_s = 0.1\n{}'
 
 
-def test_intervals_cover_and_narrow_with_more_trials(unbraid, tmp_path):
+def test_intervals_cover_and_narrow_with_more_trials(command, tmp_path):
     (tmp_path / "s.toml").write_text(STUDY.format(16, "df_st = [2, 5, 11]\nn_cycles = [2, 6]"))
-    arguments = "--participants", 8, "--cohorts", 6, "--draws", 500
-    unbraid("recover", tmp_path / "s.toml", *arguments, "-o", tmp_path / "out")
+    arguments = "--participants", 8, "--cohorts", 6, "--draws", 800
+    command("recover", tmp_path / "s.toml", *arguments, "-o", tmp_path / "out")
     coverage = pd.read_csv(tmp_path / "out/coverage.csv", index_col="parameter")
     assert (coverage.n_listeners == 48).all() and coverage.coverage.mean() == pytest.approx(
         0.9, abs=0.08
@@ -40,13 +40,13 @@ def test_an_effect_is_found_as_often_as_forecast_and_a_null_one_is_not(command, 
         *("recover", tmp_path / "s.toml", "-o", tmp_path / "out", "--participants", 12),
         *("--group", "musician=yes,no", "--covariate", "age=45,15", "--sessions", 2),
         *("--effect", "sigma:age=-0.02", "--effect", "sigma:musician:session=0.3"),
-        *("--cohorts", 8, "--draws", 400),
+        *("--cohorts", 6, "--draws", 800),
     )
     rows = pd.read_csv(tmp_path / "out/recovery.csv").query("population == 'planned'")
     rows = rows[rows.parameter.str.contains(":")].assign(found=lambda d: d.lower * d.upper > 0)
     truth = rows.groupby("parameter").value.mean()
     assert truth[truth != 0].to_dict() == {"sigma:age": -0.02, "sigma:musician[no]:session[2]": 0.3}
-    assert len(rows) == 32 and rows.value.between(rows.lower, rows.upper).mean() >= 0.78
+    assert len(rows) == 24 and rows.value.between(rows.lower, rows.upper).mean() >= 0.78
     assert rows[rows.value == 0].found.mean() <= 0.25
 
     power = pd.read_csv(tmp_path / "out/power.csv").query("n_trials == 96")
