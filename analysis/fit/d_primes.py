@@ -18,7 +18,9 @@ NEAREST_TO_CERTAIN = 1e-6
 
 def d_prime_table(predictive: Predictive) -> pd.DataFrame:
     """The content of dprime.csv. See `Fit.d_primes`."""
-    tables = [_of_task(predictive, task) for task in predictive.tasks if task.compares]
+    # Only for "same or different?". A staircase leaves too few trials at each of its values.
+    tasks = [task for task in predictive.tasks if task.compares and "different" in task.answers]
+    tables = [_of_task(predictive, task) for task in tasks]
     tables = [each for each in tables if len(each)]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
 

@@ -146,8 +146,9 @@ def test_delays_and_stream_reports_are_fitted_together(tmp_path):
     reports += "n_cycles = 4\ndf_st = [0, 6, 12, 24]"
     for text in reports, SHORT.replace("repeats = 1 ", "repeats = 4 "):
         ub.run(parse_study(text), "a", tmp_path / "data", simulate=True)
-    fitted = ub.fit(tmp_path / "data", draws=300, interval=0.99).parameters
-    both = fitted.merge(pd.read_csv(tmp_path / "data/truth.csv")).set_index("parameter")
+    fitted = ub.fit(tmp_path / "data", draws=300, interval=0.99)
+    assert fitted.d_primes.empty
+    both = fitted.parameters.merge(pd.read_csv(tmp_path / "data/truth.csv")).set_index("parameter")
     assert set(both.index) == {"sigma", "alpha", "lapse", "timing_s", "timing_cost"}
     assert both.value.between(both.lower, both.upper).all()
     # The prior's 99% interval spans a factor of 125.
