@@ -112,11 +112,17 @@ class Design:
             self._refuse_confounds(reported)
         sampled = self._encode(listeners, for_sampling=True)
         self.contrasts: Floats = sampled.to_numpy(float)
-        within = [
-            all(self._varies_within_people(listeners[each.column]) for each in term)
-            for term in sampled.attrs["made_of"]
-        ]
-        self.is_within = np.array(within, bool)
+        made_of = [*map(set, sampled.attrs["made_of"])]
+        within = {v for v in formula.variables if self._varies_within_people(listeners[v.column])}
+        # People's own change from session to session belongs to `session`, and not to
+        # `group:session` as well. Where a formula has only the latter, it belongs there.
+        self.is_within = np.array(
+            [
+                term <= within or (bool(term & within) and term & within not in made_of)
+                for term in made_of
+            ],
+            bool,
+        )
         self.term_of: list[str] = [
             ":".join(each.name for each in term) for term in sampled.attrs["made_of"]
         ]

@@ -40,6 +40,13 @@ def test_effects_mean_what_least_squares_would_call_them():
     assert len(population.people) == 9
 
 
+@pytest.mark.parametrize("terms, n_varying", [("site * session", 1), ("site / session", 3)])
+def test_an_effect_within_people_varies_between_them(terms, n_varying):
+    listeners = pd.concat([PEOPLE.assign(session=each) for each in "12"], ignore_index=True)
+    population = Population(PARAMETERS, listeners, [parse_formula(f"sigma ~ {terms}")])
+    assert len(population.deviations) == len(PARAMETERS) + n_varying
+
+
 def test_a_prior_does_not_depend_on_units_or_on_the_names_of_groups():
     def covariance(people):
         block = Population(PARAMETERS, people, [parse_formula("sigma ~ age + site")]).coefficients
