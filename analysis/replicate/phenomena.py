@@ -8,7 +8,7 @@ import pandas as pd
 from scipy.stats import norm
 
 from ...model.listener import ModelListener
-from ...model.observers import FADING, GAUSSIAN
+from ...model.observers import ADAPTING, FADING, GAUSSIAN
 from ...model.questions import order_audible
 from ...model.tasks.order import Order
 from ...stimuli.paradigms import Galloping, ThreeStream
@@ -20,8 +20,12 @@ from ...stimuli.trials import Trial
 # benchmarks/forecast.py.
 FITTED = {
     GAUSSIAN: {"sigma": 65.0, "alpha": 0.061, "lapse": 0.029},
+    ADAPTING: {
+        "sigma": 18.7, "alpha": 0.011, "kappa": 0.64, "gain": 1.17, "lean": 3.8, "lean_s": 1.24,
+        "lapse": 0.036,
+    },
     FADING: {"sigma": 34.0, "memory_s": 0.28, "alpha": 0.0044, "lapse": 0.024, "hold_s": 0.64},
-}
+}  # fmt: skip
 SEPARATIONS_ST = (3, 3), (3, 9), (9, 3), (9, 9), (15, 15)
 TEMPI_S = [0.06, 0.08, 0.1, 0.12, 0.15]
 COHERENCE_ST = [4, 4.5, 6, 8, 12]
@@ -29,7 +33,10 @@ COHERENCE_ST = [4, 4.5, 6, 8, 12]
 
 @dataclass(frozen=True)
 class Phenomenon:
-    """`model` is the observer's value at each of `x`, and `published` the listeners', if known."""
+    """`model` is the observer's value at each of `x`, and `published` the listeners', if known.
+
+    `is_fitted` says that the published figures were in the data that gave the observer's values.
+    """
 
     name: str
     source: str
@@ -40,6 +47,7 @@ class Phenomenon:
     published: list[float] | None
     model: list[float]
     reproduced: bool
+    is_fitted: bool = False
 
 
 def phenomena(listener: ModelListener) -> Iterator[Phenomenon]:
@@ -61,9 +69,10 @@ def phenomena(listener: ModelListener) -> Iterator[Phenomenon]:
     p = [p_two((6, int(n))) for n in lengths]
     yield Phenomenon(
         "Build-up",
-        "Splitting grows over seconds (Bregman 1978). The figures are the fitted data at 6 st",
+        "Splitting grows over seconds (Bregman 1978). The figures are Snyder and others' at 6 st",
         "The share rises by 0.1 or more from 2 to 12 cycles",
         *("Cycles", share, lengths, [0.19, 0.36, 0.53, 0.53, 0.5, 0.47], p, p[-1] - p[0] >= 0.1),
+        is_fitted=True,
     )
 
     df_st = np.geomspace(0.5, 24, 18)
@@ -104,7 +113,7 @@ def phenomena(listener: ModelListener) -> Iterator[Phenomenon]:
         "Three streams",
         "d′ falls as the separations grow (Larigaldie and Beierholm)",
         "d′ falls at each step",
-        *("Separations (st)", "d′", ["3, 3", "9, 9", "15, 15"], None, d, d[0] > d[1] > d[2]),
+        *("Both separations", "d′", ["3 st", "9 st", "15 st"], None, d, d[0] > d[1] > d[2]),
     )
 
 

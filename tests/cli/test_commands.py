@@ -46,6 +46,10 @@ def test_one_sigma_and_alpha_give_the_papers_figures(unbraid, tmp_path):
     d = pd.read_csv(tmp_path / "dprime.csv", index_col=["df_low_st", "df_high_st"]).d_prime
     assert d[3, 3] > max(d[3, 9], d[9, 3]) and min(d[3, 9], d[9, 3]) > d[9, 9] > d[15, 15] > 0
     assert len(list(tmp_path.glob("figure-?.png"))) == 4
+    found = pd.read_csv(tmp_path / "phenomena.csv").query("observer == 'adapting'")
+    first_s = found.query("phenomenon == 'First phase'").model
+    assert first_s.is_monotonic_decreasing and first_s.iloc[0] > 10 * first_s.iloc[-1]
+    assert "Entrainment (forecast)" in (tmp_path / "phenomena.md").read_text(encoding="utf-8")
 
 
 def test_simulation_is_seeded_and_follows_its_truth(unbraid, tmp_path):
