@@ -107,7 +107,7 @@ def _listed(phenomenon: Phenomenon, values: list[float]) -> str:
     own_unit = {"Semitones": " st", "Seconds": " s"}.get(phenomenon.y_name, "")
     return "; ".join(
         f"{value:.{2 if value < 1 else 1}f}{own_unit} "
-        + (f"({x})" if isinstance(x, str) else f"at {x * factor:g} {unit}")
+        + (f"at {x * factor:g} {unit}" if isinstance(x, int | float) else f"({x})")
         for x, value in zip(phenomenon.x, values, strict=True)
     )
 

@@ -258,7 +258,7 @@ def shares_of_two(
     age_edges_s: Floats,
     end_s: Floats,
     start_s: float,
-    report_s: float,
+    reports_s: Floats,
     percepts: Ints,
     rates: Floats,
     most: int,
@@ -272,8 +272,8 @@ def shares_of_two(
     for run in range(len(rates)):
         percept, passed = percepts[run], 0
         n_switches = _alternate(
-            by_age, by_time, by_kind, age_edges_s, end_s, start_s, report_s, percept, rates[run],
-            rng, times_s,
+            by_age, by_time, by_kind, age_edges_s, end_s, start_s, reports_s[run], percept,
+            rates[run], rng, times_s,
         )  # fmt: skip
         for window in range(len(windows_s) - 1):
             from_s, to_s, two_s = windows_s[window], windows_s[window + 1], 0.0

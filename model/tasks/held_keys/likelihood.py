@@ -56,7 +56,9 @@ class HeldKeysLikelihood(TaskLikelihood):
         frame, sounds = _with_sounds(trials)
         numbers = [[readings.number(run.questions) for run in runs] for runs in sounds]
         phases = _by_trial(trials.phases)
-        series, runs, asked, reports = [], [], [], []
+        series: list[tuple[int, int, int, int]] = []
+        asked: list[tuple[int, int]] = []
+        runs, reports = [], []
         for (listener, condition, sound), own in frame.groupby(["listener", "condition", "sound"]):
             for place, run in enumerate(sounds[sound]):
                 reports += [
@@ -125,7 +127,9 @@ class HeldKeysLikelihood(TaskLikelihood):
         for batch in batches:
             own = draws[batch[0]]
             assert isinstance(own, Switching)
-            simulated = own.shares_of_two(start_s, self._windows_s, trial, n_runs, rng)
+            simulated = own.shares_of_two(
+                start_s, self._reports_s, self._windows_s, trial, n_runs, rng
+            )
             for first, n, shares in zip(self._first_windows, n_trials, simulated, strict=True):
                 chosen = shares[rng.integers(n_runs, size=(len(batch), n.max()))]
                 counts[0, batch, first : first + len(n)] = n * shares.mean(axis=0)
@@ -135,6 +139,14 @@ class HeldKeysLikelihood(TaskLikelihood):
         summed = np.zeros((2, len(draws), len(self.shares)))
         np.add.at(summed.T, row.to_numpy(), counts.T[row.index])
         return summed[0], summed[1]
+
+    @cached_property
+    def _reports_s(self) -> list[Floats]:
+        """When each series' trials were first reported on."""
+        times_s: list[list[float]] = [[] for _ in self.runs]
+        for each in self.reports:
+            times_s[each.series] += each.phases.onset_s[:1].tolist()
+        return [*map(np.array, times_s)]
 
     @cached_property
     def _windows_s(self) -> list[Floats]:

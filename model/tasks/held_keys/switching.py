@@ -14,6 +14,8 @@ from .hazard import AGE_EDGES_S
 
 # No finger keeps up more than this, so a simulation with absurd values stops there.
 MAX_SWITCHES_PER_S = 20
+# People take about this long, beyond the first cycle and the lag, to give a first report.
+FIRST_REPORT_S = 1.0
 
 
 @dataclass(frozen=True)
@@ -74,9 +76,9 @@ class Switching(Distribution):
         """A trial's information lies in its rate, in where its switches fall, and in its start."""
         n_trials = len(self.counted)
         n_switches = np.bincount(self.switches[:, 0], minlength=n_trials)
-        _, expected, *hazards = kernels.log_probability(n_switches, *vars(self).values())
+        _, expected, by_age, by_time = kernels.log_probability(n_switches, *vars(self).values())
         sums = kernels.sketches(
-            n_trials, *hazards, self.level, self.row, self.spells, self.bins, self.exposure_s
+            n_trials, by_age, by_time, self.level, self.row, self.spells, self.bins, self.exposure_s
         )
         # Both counts are raised a little, so that a trial without a switch tells something too.
         n, expected = n_switches + 0.25, expected + 0.25
@@ -102,13 +104,21 @@ class Switching(Distribution):
     def shares_of_two(
         self,
         start_s: Floats,
+        reports_s: list[Floats],
         windows_s: list[Floats],
         trial: Ints,
         n_runs: int,
         rng: np.random.Generator,
     ) -> Iterator[Floats]:
-        """Each series' simulated shares of "two", by (run, window). `trial` is one of its own."""
-        for series, (process, report_s, most) in enumerate(self._processes(start_s)):
+        """Each series' simulated shares of "two", by (run, window).
+
+        The runs begin at the series' own times of first report, `reports_s`, if it has any.
+        `trial` is one of each series' trials.
+        """
+        for series, (process, usual_s, most) in enumerate(self._processes(start_s)):
+            report_s = rng.choice(
+                reports_s[series] if len(reports_s[series]) else [usual_s], n_runs
+            )
             percepts = (rng.random(n_runs) < expit(self.start_log_odds[series])).astype(np.int64)
             rates = _rates(self.trial_cv[trial[series]], n_runs, rng)
             yield kernels.shares_of_two(
@@ -123,7 +133,7 @@ class Switching(Distribution):
         for series, own in enumerate(map(slice, self.first_knot[:-1], self.first_knot[1:])):
             first_s, end_s = self.knot_s[own][0], self.end_s[own]
             hazards = self.ageing[self.row[series]], self.level[series], heard[own]
-            report_s = min(first_s + self.lag_s[series], (first_s + end_s[-1]) / 2)
+            report_s = min(first_s + self.lag_s[series] + FIRST_REPORT_S, (first_s + end_s[-1]) / 2)
             most = 1 + int(MAX_SWITCHES_PER_S * (end_s[-1] - first_s))
             yield (*hazards, AGE_EDGES_S, end_s, start_s[series]), report_s, most
 

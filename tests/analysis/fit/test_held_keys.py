@@ -126,7 +126,7 @@ def test_each_parameter_is_recovered_from_whole_simulated_trials(observer, condi
         assert abs(error) < 3.3 * se < 3.3 * each.centre_sd / 2, each.name
 
     curves = predict_answers(likelihood, [(point, {})] * 20, np.random.default_rng(0)).table()
-    assert curves.time_s.min() == 1.0  # the first report comes at 0.85 s
+    assert curves.time_s.min() == 2.0  # the first report comes at 1.85 s
     np.testing.assert_allclose(curves.predicted, curves.observed, atol=0.07)
     assert curves.observed.between(curves.replicate_lower, curves.replicate_upper).mean() > 0.65
 
