@@ -12,7 +12,7 @@ from ...model.tasks.choice import ChoiceLikelihood
 from ...model.tasks.distributions import Binomial, Distribution
 from ..inference.arrangement import Arrangement
 from ..inference.likelihood import Arrays, Predictor, task_parts
-from .regression import coefficient, features_of, standardised
+from .regression import coefficient, features_of, standardised, summing_to_zero
 
 
 class _OnLogOdds(Predictor):
@@ -73,8 +73,8 @@ class ConditionRates(_OnLogOdds):
 
         pm.modelcontext(None).add_coord("condition", range(len(self.conditions)))
         sd = pm.Gamma("condition_sd", alpha=2, beta=1)
-        scores = pm.Normal("condition_score", dims="condition")
-        pm.Deterministic("condition_log_odds", sd * (scores - scores.mean()), dims="condition")
+        scores = summing_to_zero("condition", (len(self.conditions),))
+        pm.Deterministic("condition_log_odds", sd * scores, dims="condition")
 
     def distributions(self, unconstrained: Any, backend: Arrays) -> list[Distribution]:
         # Before sampling, every condition is taken to be alike.

@@ -1,7 +1,10 @@
-"""What the regression baselines know of a sound."""
+"""What the baselines share: their coefficients, and what they know of a sound."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import helmert
 
 from ...model.parameters import Parameter
 from ...model.questions import Question
@@ -12,6 +15,19 @@ LEAST_SEPARATION_ST = 0.25
 
 def coefficient(name: str, spread: float = 0.75, shared: bool = False) -> Parameter:
     return Parameter(name, name, "", "linear", 0.0, centre_sd=2.5, spread=spread, shared=shared)
+
+
+def summing_to_zero(name: str, shape: tuple[int, ...]) -> Any:
+    """Add standard normal values, less their mean along the first axis, to the open PyMC model.
+
+    They are sampled as orthonormal contrasts. Subtracting the mean would leave one direction that
+    only the prior holds, and the sampler would crawl along it.
+    """
+    import pymc as pm
+
+    contrasts = helmert(shape[0], full=True).T * (np.arange(shape[0]) > 0)
+    scores = pm.Normal(f"{name}_score", pm.Data(f"{name}_mean", np.zeros(shape)))
+    return pm.Data(f"{name}_contrasts", contrasts.copy()) @ scores
 
 
 def features_of(readings: Readings) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from ...model.tasks.held_keys import hazard
 from ...model.tasks.held_keys.likelihood import HeldKeysLikelihood
 from ..inference.arrangement import Arrangement
 from ..inference.likelihood import Arrays, Predictor
-from .regression import coefficient, features_of, standardised
+from .regression import coefficient, features_of, standardised, summing_to_zero
 
 # The regression's build-up term decays with this time constant.
 BUILD_UP_S = 2.0
@@ -114,8 +114,7 @@ class Renewal(_OnHazards):
 
         sds = LEVEL_SD, SLOPE_SD, LEVEL_SD
         for name, sd, shape in zip(self.other_variables, sds, self._shapes, strict=True):
-            shifts = pm.Normal(f"{name}_score", pm.Data(f"{name}_mean", np.zeros(shape)), sd)
-            pm.Deterministic(name, shifts - shifts.mean(axis=0))
+            pm.Deterministic(name, sd * summing_to_zero(name, shape))
 
     def distributions(self, unconstrained: Any, backend: Arrays) -> list[Distribution]:
         part, data, values = self.part, backend.data, self.values(unconstrained)
