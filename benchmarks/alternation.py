@@ -81,11 +81,8 @@ def rankin_rows(by_source):
 
 
 def share_of_listed_time(phases):
-    """The mean over trials. The source omits an unfinished last phase, unless it is the first."""
-    lasted_s = phases.offset_s - phases.onset_s
-    lasted_s *= phases["first"] | (phases.offset_s < 239.8)
-    two_s = lasted_s * (phases.percept == "two")
-    return (two_s.groupby(phases.trial).sum() / lasted_s.groupby(phases.trial).sum()).mean()
+    """The source omits a trial's unfinished last phase, unless it is the first."""
+    return measures.share_two(phases[phases["first"] | (phases.offset_s < 239.8)], 0, 240)
 
 
 def other_rows(phases):

@@ -15,9 +15,9 @@ from .phenomena import Phenomenon
 # Group medians of `adapting` for Rankin, Sussman and Rinzel's (2015) listeners, from
 # benchmarks/alternation.py.
 FITTED_TO_RANKIN = {
-    "sigma": 20.2, "alpha": 0.049, "kappa": 0.81, "gain": 1.4, "lean": 5.8, "lean_s": 3.0,
+    "sigma": 19.9, "alpha": 0.048, "kappa": 0.81, "gain": 1.37, "lean": 5.6, "lean_s": 3.0,
     "dwell_s": 2.4, "rise_s": 1.9, "first_hold": 1.9, "steepness": 3.4, "settling": 0.53,
-    "trial_cv": 0.38, "starts_two": 0.35, "lag_s": 0.18,
+    "trial_cv": 0.38, "starts_two": 0.34, "lag_s": 0.2,
 }  # fmt: skip
 STUDY = """
 name = "phenomena"

@@ -17,12 +17,12 @@ from ...stimuli.tones import ToneSequence
 from ...stimuli.trials import Trial
 
 # Group medians for Snyder, Carter, Hannon and Alain's (2009) listeners, from
-# benchmarks/forecast.py.
+# benchmarks/forecast.py and alternation.py.
 FITTED = {
     GAUSSIAN: {"sigma": 65.0, "alpha": 0.061, "lapse": 0.029},
     ADAPTING: {
-        "sigma": 18.7, "alpha": 0.011, "kappa": 0.64, "gain": 1.17, "lean": 3.8, "lean_s": 1.24,
-        "lapse": 0.036,
+        "sigma": 19.4, "alpha": 0.011, "kappa": 0.61, "gain": 1.17, "lean": 3.9, "lean_s": 1.2,
+        "lapse": 0.035,
     },
     FADING: {"sigma": 34.0, "memory_s": 0.28, "alpha": 0.0044, "lapse": 0.024, "hold_s": 0.64},
 }  # fmt: skip
