@@ -16,7 +16,7 @@ from ...errors import InputError
 from ...parallel import n_threads, not_in_a_job
 from ...progress import progress
 from .approximation import Approximation, approximate, approximate_at
-from .convergence import N_CHAINS, Attempt, Convergence, diagnose
+from .convergence import MAX_R_HAT, N_CHAINS, Attempt, Convergence, diagnose
 from .likelihood import Predictor
 
 log = logging.getLogger(__name__)
@@ -99,7 +99,10 @@ def _retries(first: Attempt, made: Sequence[Convergence]) -> Iterator[Attempt]:
     if made[-1].mixed:
         yield replace(first, target_accept=0.97)
     yield Attempt(3 * first.draws, 1000, 0.97 if made[-1].divergences else 0.9, "diag")
-    yield Attempt(6 * first.draws, 2000, 0.995, "diag")
+    only_short = made[-1].r_hat <= MAX_R_HAT and not made[-1].divergences
+    yield Attempt(
+        6 * first.draws, 2000, made[-1].attempt.target_accept if only_short else 0.995, "diag"
+    )
 
 
 def _run(
