@@ -95,9 +95,9 @@ def likelihood_for(
     """`shared` names parameters, or effects within people such as "sigma:session"."""
     effects = [name for name in shared if ":" in name]
     whole = [name for name in shared if name not in effects]
-    parameters = with_priors(
-        parameters_of(observer, data.tasks, cues_in(data.stimuli)), priors, whole, fixed
-    )
+    parameters = parameters_of(observer, data.tasks, cues_in(data.stimuli))
+    parameters = with_priors(parameters, shared=observer.shared_in_fits)
+    parameters = with_priors(parameters, priors, whole, fixed)
     held = {each.name for each in parameters if each.fixed is not None}
     named = {parse_formula(text).parameter for text in formulas}
     shifted = ["sigma", "alpha", *(each.name for each in parameters if each.cue)]

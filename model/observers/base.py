@@ -29,6 +29,8 @@ class Observer:
     With `lingers`, the answer is the latest of the judgements made at random moments during the
     sequence. With an `adaptation`, σ follows the speeds that are heard, in every task. `shared`
     names those of the tasks' parameters that do not differ between this observer's listeners.
+    Those in `shared_in_fits` differ between simulated listeners, but a fit shares them unless a
+    prior says otherwise.
     """
 
     name: str
@@ -40,6 +42,7 @@ class Observer:
     lingers: bool = False
     adaptation: Adaptation | None = None
     shared: tuple[str, ...] = ()
+    shared_in_fits: tuple[str, ...] = ()
 
     @property
     def table_parameters(self) -> tuple[Parameter, ...]:

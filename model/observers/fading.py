@@ -32,4 +32,6 @@ FADING = Observer(
     # Faded counts stay small, and so does the α that competes with them.
     alpha=replace(ALPHA, centre=0.01, table_range=(1e-5, 0.5)),
     lingers=True,
+    # One listener's answers hardly pin these down, and the chains then diverge.
+    shared_in_fits=("alpha", "memory_s"),
 )

@@ -103,6 +103,12 @@ def test_the_fading_table_and_rule_match_its_simulated_listener():
     listener = ModelListener(FADING, values, tolerance=0.001)
     data = simulated_data(study, Cohort.of({"a": listener}), np.random.default_rng(0))
     likelihood = likelihood_for(data, FADING)
+    assert [each.name for each in likelihood.population.free if each.shared] == [
+        "memory_s",
+        "alpha",
+    ]
+    freed = likelihood_for(data, FADING, priors={"alpha": {"shared": False}}).population
+    assert [each.name for each in freed.free if each.shared] == ["memory_s"]
     point = unconstrained(likelihood, values)
     expected = [listener.p_answer(condition.trial()) for condition in study.conditions]
     np.testing.assert_allclose(likelihood.at(point)[0].p, expected, atol=0.01)
