@@ -131,8 +131,9 @@ def test_a_four_minute_sequence_keeps_the_sources_that_a_long_gibbs_run_finds():
     )
     rng, link, source = np.random.default_rng(0), links.rows(0, 1440), np.arange(1440) % 12
     by_gibbs = []
+    no_fade = np.ones_like(link)
     for _ in range(30_000):
-        gibbs.sweep(source, link, 0.05, rng.random(1440))
+        gibbs.sweep(source, link, no_fade, False, 0.05, rng.random(1440))
         by_gibbs.append(np.count_nonzero(np.bincount(source)))
     by_filter = []
     for _ in range(4):
