@@ -1,6 +1,6 @@
 """The evidence that a cell belongs to an event: level, harmonicity, common onset and place.
 
-Every cue is a ratio, so none depends on the recording's gain. `masks.npz` is fitted to these cues
+Every cue is a ratio, so none depends on the recording's gain. The networks are fitted to these cues
 in this order: after any change here, in `floor` or in `bands`, run `scripts/train_masks`. The bare
 numbers here only bring a cue to a handy size, or set the frames and bands that it is averaged over.
 """
@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from .bands import RESOLVED_HZ, blur
 from .directions import REAL_HEAD_BASS, STEP_DEG, Directions
@@ -25,6 +26,8 @@ PITCH_SHARPNESS, LIKENESS_SHARPNESS = 30.0, 12.0
 MIN_REPEAT_FRAMES = 4
 # How sharply the best direction is preferred, as a power of its agreement.
 DIRECTION_SHARPNESS = 8.0
+# A background's own peaks are those of its calmest stretch of this many frames, about 0.8 s.
+CALM_FRAMES = 69
 # Ratios are held within this range before their logarithm is taken.
 LEAST, MOST = np.float32(0.03), np.float32(1e4)
 
@@ -52,8 +55,10 @@ def cues_of(cells: Reals, beams: Beams, guess: Guess, centres_hz: Reals) -> Cues
     _harmonicity(cues, lift, guess.share, beams, centres_hz)
     _common_onset(cues, lift, guess.share, heard)
     _repetition(cues, over_floor, lift, guess.share, heard)
-    _place(cues, over_floor, guess.share, beams, heard)
-    _direction(cues, cells, beams, centres_hz, heard)
+    _prominence(cues, over_floor, lift, guess.share, beams, heard)
+    if beams.points:
+        _place(cues, over_floor, guess.share, beams, heard)
+        _direction(cues, cells, beams, centres_hz, heard)
     return cues
 
 
@@ -126,7 +131,8 @@ def _harmonicity(cues: Cues, lift: Reals, share: Reals, beams: Beams, centres_hz
         on_harmonic = np.zeros_like(lift)
         on_harmonic[:, :n_resolved] = (pitch @ combs) / pitch.sum(axis=1, keepdims=True)
         cues.cell += [on_harmonic * np.sqrt(np.abs(best))[:, None]]
-        cues.frame += [best]
+        lasting = blur(best[:, None], 61)[:, 0]
+        cues.frame += [best, lasting - lasting.min()]
     cues.block += np.quantile(best, [0.2, 0.8]).tolist()
 
 
@@ -166,15 +172,41 @@ def _repetition(cues: Cues, over_floor: Reals, lift: Reals, share: Reals, heard:
     cues.frame += [np.log(total / len(frames) + LEAST) / LIKENESS_SHARPNESS]
 
 
+def _prominence(
+    cues: Cues, over_floor: Reals, lift: Reals, share: Reals, beams: Beams, heard: Reals
+) -> None:
+    """Whether a sound passes the background's own peaks, and whether it lasts.
+
+    A crowd's nearer voices and its plates stand well above the floor, but they come all the time.
+    """
+    near = blur(over_floor, 5, 3)
+    peaks = _calm_peak(near)
+    cues.cell += [_log(near / peaks)]
+    cues.band += [_log(peaks)]
+    found = (share * beams.powers[0]) @ heard / (beams.floor[0] @ heard)
+    for by_frame in found + LEAST, np.square(lift) @ heard + LEAST:
+        brief = blur(by_frame[:, None], 7)
+        over_peak = _log(brief / _calm_peak(brief))
+        lasting = blur(over_peak, 61)[:, 0]
+        cues.frame += [over_peak[:, 0], lasting]
+        cues.block += [lasting.max()]
+    # A faint event shows only in the long run. Logarithms keep one clatter from filling that.
+    long = blur(lift, 81, 3)
+    raised = long - np.sort(long[::8], axis=0)[len(long) // 40]
+    change = np.sqrt(np.square(np.maximum(raised, 0)) @ heard) + LEAST
+    cues.cell += [raised]
+    cues.band += [raised.max(axis=0)]
+    cues.frame += [np.log(change), change / change.max()]
+
+
+def _calm_peak(values: Reals) -> Reals:
+    """Each column's peak within the stretch of frames where that is lowest."""
+    peaks = maximum_filter1d(values[::3], CALM_FRAMES // 3, axis=0, mode="wrap")
+    return np.asarray(peaks.min(axis=0) + TINY)
+
+
 def _place(cues: Cues, over_floor: Reals, share: Reals, beams: Beams, heard: Reals) -> None:
     """What the second beam hears, and whether the floor is diffuse or comes from one side."""
-    if not beams.points:
-        nothing = np.zeros_like(share)
-        cues.cell += [nothing] * 5
-        cues.frame += [nothing[:, 0]] * 2
-        cues.band += [nothing[0]] * 3
-        cues.block += [0.0] * 4
-        return
     other = np.minimum(beams.powers[1] / beams.floors[1], 100 * MOST) + np.float32(1e-4)
     cues.cell += [_log(blur(other, *box)) for box in ((1, 1), (5, 3), (21, 9))]
     cues.cell += [
@@ -187,7 +219,7 @@ def _place(cues: Cues, over_floor: Reals, share: Reals, beams: Beams, heard: Rea
     diffuse, point = np.log(beams.diffuse + np.float32(1e-3)), point_of(beams.floor)
     sideways = np.sqrt(dot(point, point)) - point[1]
     cues.band += [diffuse, blur(diffuse[None], 1, 15)[0], blur(sideways[None], 1, 7)[0]]
-    cues.block += [1.0, diffuse @ heard, np.quantile(diffuse[heard > 0], 0.8), sideways @ heard]
+    cues.block += [diffuse @ heard, np.quantile(diffuse[heard > 0], 0.8), sideways @ heard]
 
 
 def _direction(cues: Cues, cells: Reals, beams: Beams, centres_hz: Reals, heard: Reals) -> None:
@@ -196,12 +228,6 @@ def _direction(cues: Cues, cells: Reals, beams: Beams, centres_hz: Reals, heard:
     It is asked twice: of all that is not diffuse, which finds a source that never pauses, and of
     all that is not the floor, which finds a faint one.
     """
-    if not beams.points:
-        nothing = np.zeros_like(cells[0])
-        cues.cell += [nothing] * 4
-        cues.frame += [nothing[:, 0]] * 6
-        cues.block += [0.0] * 4
-        return
     field, points = diffuse_field(centres_hz), point_of(cells)
     head = Directions.of_sphere(centres_hz.astype(float), STEP_DEG, REAL_HEAD_BASS)
     sideways = np.minimum(np.abs(head.azimuths_deg) / 30, 1).astype(np.float32)

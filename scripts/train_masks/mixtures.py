@@ -2,6 +2,7 @@
 
 import numpy as np
 import sounds
+import talkers
 from scipy import fft
 from sounds import LOOP, RATE_HZ, between, wander
 
@@ -9,7 +10,9 @@ from unbraid.stimuli.head import ear_delays_s, ear_gains
 
 FREQUENCY_HZ = fft.rfftfreq(LOOP, 1 / RATE_HZ)
 N_TAPS = 256
-FIELDS = {"mono": 0.36, "diffuse": 0.5, "point": 0.09, "centred": 0.05}
+# By the number of channels, the share of scenes in each field.
+FIELDS = {1: {"mono": 1}, 2: {"diffuse": 0.78, "point": 0.14, "centred": 0.08}}
+N_TALKERS = 160
 
 
 class Space:
@@ -56,17 +59,19 @@ class Space:
 
 
 class Material:
-    def __init__(self, rng, n_events, n_backgrounds):
-        self.events = [sounds.event(rng) for _ in range(n_events)]
-        self.backgrounds = sounds.backgrounds(rng, n_backgrounds)
+    def __init__(self, rng, n_events, n_backgrounds, n_channels):
+        self.fields = FIELDS[n_channels]
+        spoken = [talkers.talker(rng) for _ in range(N_TALKERS)]
+        self.events = [sounds.event(rng, spoken) for _ in range(n_events)]
+        self.backgrounds = sounds.backgrounds(rng, n_backgrounds, spoken)
         self.spaces = [Space(rng) for _ in range(32)]
 
     def scene(self, rng):
         """The events and the background, each of shape (samples, channels). One may be silent."""
-        field = rng.choice(list(FIELDS), p=list(FIELDS.values()))
+        field = rng.choice(list(self.fields), p=list(self.fields.values()))
         space, is_reverberant = rng.choice(self.spaces), rng.random() < 0.25
         n = int(rng.uniform(1.5, 4.9) * RATE_HZ)
-        fills_the_scene = rng.random() < (0.2 if field == "mono" else 0.35)
+        fills_the_scene = rng.random() < 0.35
         n_events = rng.choice(3, p=[0.09, 0.61, 0.3])
         has_background = n_events == 0 or rng.random() > (0.3 if fills_the_scene else 0.02)
 

@@ -173,10 +173,14 @@ def rustle(rng, n):
     return coloured(rng, rng.standard_normal(n) * envelope, 8, (-9, 4))
 
 
-EVENTS = {speech: 0.3, cry: 0.15, notes: 0.13, knocks: 0.15, machine: 0.17, rustle: 0.1}
+EVENTS = {speech: 0.15, cry: 0.18, notes: 0.16, knocks: 0.18, machine: 0.21, rustle: 0.12}
+SPOKEN_SHARE = 0.25
 
 
-def event(rng):
+def event(rng, spoken):
+    """A sound, and whether it is steady. Some are taken from the `spoken` loops."""
+    if rng.random() < SPOKEN_SHARE:
+        return coloured(rng, spoken[rng.integers(len(spoken))], 3, (-2, 2)), False
     kind = rng.choice(list(EVENTS), p=list(EVENTS.values()))
     return kind(rng, 4 * RATE_HZ), kind in (machine, rustle)
 
@@ -205,22 +209,41 @@ def engine(rng):
     return unit(coloured(rng, wave, 6, (-14, -2)) + between(rng, 0.02, 0.7) * wash(rng))
 
 
-def crowd(rng, talkers):
-    """Many talkers in a room, and perhaps their plates."""
-    wave = np.zeros(LOOP)
-    for at in rng.choice(len(talkers), int(between(rng, 5, 40))):
-        wave += between(rng, 0.3, 1) * np.roll(talkers[at], rng.integers(LOOP))
-    clatter = knocks(rng, LOOP, between(rng, 0.7, 5), between(rng, 500, 2500))
-    wave = unit(wave) + between(rng, 0.03, 0.5) * clatter
+def in_room(rng, direct, echoing):
+    """One loop as it is, plus the reverberation of another."""
     time_s = np.arange(RATE_HZ) / RATE_HZ
-    room = rng.standard_normal(RATE_HZ) * 10 ** (-3 * time_s / between(rng, 0.25, 1.2))
-    room[0] += between(rng, 0.2, 1.5) * np.linalg.norm(room)
-    wave = coloured(rng, fft.irfft(fft.rfft(wave) * fft.rfft(room, LOOP)), 3, (-3, 3))
-    return unit(wave + between(rng, 0.05, 0.7) * wash(rng))
+    tail = rng.standard_normal(RATE_HZ) * 10 ** (-3 * time_s / between(rng, 0.25, 1.2))
+    tail = coloured(rng, tail, 1, (-2, 0))
+    return direct + fft.irfft(fft.rfft(echoing) * fft.rfft(tail / np.linalg.norm(tail), LOOP))
 
 
-def backgrounds(rng, n):
+def clatter(rng):
+    """Plates, cutlery and chairs: a few kinds, of which some knocks are much louder than others."""
+    wave = sum(
+        between(rng, 0.3, 1) * knocks(rng, LOOP, between(rng, 0.4, 4), between(rng, lowest, 3000))
+        for lowest in (100, 700)
+    )
+    return unit(wave * np.exp(rng.uniform(0, 0.8) * wander(rng, LOOP, 15)))
+
+
+def crowd(rng, voices):
+    """People spread over a room, who talk and pause. The nearest are the loudest and driest."""
+    direct, echoing = np.zeros((2, LOOP), np.float32)
+    nearest, critical = between(rng, 0.1, 0.7), between(rng, 0.15, 0.8)  # as shares of the room
+    for distance in np.sqrt(rng.uniform(nearest**2, 1, int(between(rng, 7, 60)))).tolist():
+        wave = np.roll(voices[rng.integers(len(voices))], rng.integers(LOOP))
+        turn = np.minimum(np.arange(LOOP, dtype="f4")[::-1] - rng.uniform(0, 0.6) * LOOP, 2000)
+        wave *= turn.clip(0) / 2000 * float(np.exp(rng.normal(0, 0.35)))
+        wave = np.roll(wave, rng.integers(LOOP))
+        direct += wave / distance
+        echoing += wave / float(critical * distance**0.3)
+    plates = between(rng, 0.05, 0.7) * clatter(rng)
+    wave = in_room(rng, direct + direct.std() * plates, echoing + 0.7 * echoing.std() * plates)
+    return unit(coloured(rng, wave, 3, (-4, 2)) + between(rng, 0.05, 0.8) * wash(rng))
+
+
+def backgrounds(rng, n, spoken):
     """Loops of 5 s."""
-    talkers = [speech(rng, LOOP) for _ in range(50)]
-    kinds = {wash: 0.22, patter: 0.15, engine: 0.25, lambda rng: crowd(rng, talkers): 0.38}
+    voices = [*spoken, *(kind(rng, LOOP) for kind in [speech] * 30 + [cry] * 6)]
+    kinds = {wash: 0.22, patter: 0.14, engine: 0.22, lambda rng: crowd(rng, voices): 0.42}
     return [kind(rng) for kind in rng.choice(list(kinds), n, p=list(kinds.values()))]
