@@ -28,8 +28,8 @@ ADAPTING = Observer(
     fade=fade,
     # The range is of σ as it adapts, which a slow sequence takes far below the listener's own.
     link_parameters=(replace(SIGMA, centre=25.0, table_range=(1.0, 1000.0)),),
-    # Answers hardly tell α from σ and the gain, so it is shared and its prior is narrow.
-    alpha=replace(ALPHA, centre=0.02, centre_sd=0.7, table_range=(1e-4, 1.0), shared=True),
+    # Short trials hardly tell α from σ and the gain. With a wider prior, chains stall there.
+    alpha=replace(ALPHA, centre=0.02, centre_sd=0.3, table_range=(1e-4, 1.0), shared=True),
     adaptation=Adaptation(),
     shared=("lapse",),
 )
