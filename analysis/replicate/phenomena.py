@@ -21,8 +21,8 @@ from ...stimuli.trials import Trial
 FITTED = {
     GAUSSIAN: {"sigma": 65.0, "alpha": 0.061, "lapse": 0.029},
     ADAPTING: {
-        "sigma": 19.4, "alpha": 0.011, "kappa": 0.61, "gain": 1.17, "lean": 3.9, "lean_s": 1.2,
-        "lapse": 0.035,
+        "sigma": 20.9, "alpha": 0.016, "kappa": 0.67, "gain": 1.32, "lean": 3.9, "lean_s": 1.2,
+        "lapse": 0.038,
     },
     FADING: {"sigma": 34.0, "memory_s": 0.28, "alpha": 0.0044, "lapse": 0.024, "hold_s": 0.64},
 }  # fmt: skip

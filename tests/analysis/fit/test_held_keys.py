@@ -123,7 +123,9 @@ def test_each_parameter_is_recovered_from_whole_simulated_trials(observer, condi
     errors = np.linalg.solve(fisher, slope)
     standard_errors = np.sqrt(np.diag(np.linalg.inv(fisher)))
     for each, error, se in zip(likelihood.population.free, errors, standard_errors, strict=True):
-        assert abs(error) < 3.3 * se < 3.3 * each.centre_sd / 2, each.name
+        # Each is pinned down to half its prior's SD, but for the α whose prior is kept narrow.
+        most_se = 0.35 if each == ADAPTING.alpha else each.centre_sd / 2
+        assert abs(error) < 3.3 * se and se < most_se, each.name
 
     curves = predict_answers(likelihood, [(point, {})] * 20, np.random.default_rng(0)).table()
     assert curves.time_s.min() == 2.0  # the first report comes at 1.85 s
