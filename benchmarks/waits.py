@@ -18,8 +18,8 @@ repeats = 20
 df_low_st = [3, 9]
 df_high_st = 3
 n_cycles = 3
-fade_in_cycles = 1
-fade_out_cycles = 1
+fade_in_cycles = 0
+fade_out_cycles = 0
 """
 
 

@@ -14,6 +14,21 @@ SHARED = Path(__file__).parents[2] / "shared"
 FORMAT_1 = Path(__file__).parent / "fixtures/format-1"
 
 
+# Files of many fits. Begun last, one of them would keep a single worker busy long after the rest.
+SLOW_FILES = (
+    "test_recover",
+    "test_manual",
+    "test_fit",
+    "test_compare",
+    "test_examples",
+    "test_installation",
+)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.path.stem not in SLOW_FILES)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def environment(tmp_path_factory):
     os.environ["UNBRAID_CACHE"] = str(tmp_path_factory.mktemp("cache"))

@@ -43,12 +43,23 @@ def test_archives_hold_all_of_the_source_and_no_stray_data(clone):
         assert not [name for name in archive.getnames() if "sub-01" in name]
 
 
-@pytest.mark.parametrize("route", ["wheel", "git"])
-def test_demo_runs_from_a_fresh_installation(route, clone, tmp_path):
-    source = next(clone.glob("dist/*.whl")) if route == "wheel" else f"git+{clone.as_uri()}"
-    run(UV, "venv", "--quiet", "--python", sys.executable, "env", cwd=tmp_path)
+def install(source, clone, folder):
+    run(UV, "venv", "--quiet", "--python", sys.executable, "env", cwd=folder)
     pins = "--constraints", clone / "constraints.txt"
-    run(UV, "pip", "install", "--quiet", "--python", "env", *pins, source, cwd=tmp_path)
+    run(UV, "pip", "install", "--quiet", "--python", "env", *pins, source, cwd=folder)
+
+
+def test_installing_from_git_gives_the_wheels_files(clone, tmp_path):
+    install(f"git+{clone.as_uri()}", clone, tmp_path)
+    wheel = zipfile.ZipFile(next(clone.glob("dist/*.whl")))
+    [packages] = tmp_path.glob("env/lib/*/site-packages")
+    for name in wheel.namelist():
+        assert ".dist-info" in name or (packages / name).read_bytes() == wheel.read(name)
+    assert "galloping" in run("env/bin/unbraid", "study", cwd=tmp_path)
+
+
+def test_demo_runs_from_a_fresh_installation(clone, tmp_path):
+    install(next(clone.glob("dist/*.whl")), clone, tmp_path)
     assert "The fit converged" in run("env/bin/unbraid", "demo", "-o", "out", cwd=tmp_path)
     fitted, truth = (pd.read_csv(tmp_path / f"out/{name}.csv") for name in ("parameters", "truth"))
     sigma = fitted.merge(truth).query("parameter == 'sigma'")
