@@ -10,14 +10,18 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 from ..rig_settings import RigFault
 from .devices import ALSA, WASAPI, Device
 
 type Reading = dict[str, str]
+
+RECONNECT_S, RECONNECT_POLL_S = 2.0, 0.01
 
 
 class Mixer:
@@ -76,6 +80,7 @@ class _PulseMixer(Mixer):
 
         super().__init__(device)
         self._errors = pulsectl.PulseError, pulsectl.PulseDisconnected
+        self._expect_stream = True  # false for a device that bypasses the server
         self._server = pulsectl.Pulse("unbraid", connect=False)
         try:
             self._server.connect(autospawn=False)
@@ -105,12 +110,25 @@ class _PulseMixer(Mixer):
         self._server.close()
 
     def _route(self) -> tuple[Any, Any] | None:
+        """This process's stream and its output.
+
+        After a dropout the driver closes the stream and opens another, so wait for that one.
+        """
+        give_up_s = time.monotonic() + RECONNECT_S * self._expect_stream
+        while not (route := self._listed_route()) and time.monotonic() < give_up_s:
+            time.sleep(RECONNECT_POLL_S)
+        self._expect_stream = route is not None
+        return route
+
+    def _listed_route(self) -> tuple[Any, Any] | None:
         try:
-            for stream in self._server.sink_input_list():
-                if stream.proplist.get("application.process.id") == str(os.getpid()):
-                    return stream, self._server.sink_info(stream.sink)
+            streams, sinks = self._server.sink_input_list(), self._server.sink_list()
         except self._errors:
             raise RigFault("the sound server has stopped answering.") from None
+        for stream, sink in product(streams, sinks):
+            is_ours = stream.proplist.get("application.process.id") == str(os.getpid())
+            if is_ours and stream.sink == sink.index:
+                return stream, sink
         return None
 
     @staticmethod

@@ -1,9 +1,12 @@
 """The parts of a rig that need no window and no sound card."""
 
 import os
+import sys
 import time
 from contextlib import closing
 from dataclasses import replace
+from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -127,6 +130,24 @@ Simple mixer control 'Capture',0
     assert reading == {"'Master',0": "60 [69%] [-20.25dB] [on] / 87 [100%] [0.00dB] [on]"}
     assert controls.keeps_channels_apart() and not mixer.changes(reading, reading)
     assert "is not reported" in mixer.changes(reading, {})
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="PulseAudio is Linux's")
+def test_a_stream_that_is_reopened_after_a_dropout_still_has_its_volume(monkeypatch):
+    half = {"volume": SimpleNamespace(values=[0.5, 0.5]), "mute": 0}
+    sink = SimpleNamespace(index=4, name="card", port_active=None, **half)
+    ours = SimpleNamespace(sink=4, proplist={"application.process.id": str(os.getpid())}, **half)
+    server = Mock(sink_list=lambda: [sink])
+    monkeypatch.setattr("pulsectl.Pulse", lambda *_, **__: server)
+    controls = mixer.open_mixer(devices.Device("pulse", "ALSA", 0, 32, 48_000))
+
+    server.sink_input_list.side_effect = [[ours], [], [], [ours]]
+    before = controls.read()
+    assert before["the volume"] == "50% (-18.1 dB)" and controls.read() == before
+
+    monkeypatch.setattr(mixer, "RECONNECT_S", 0.05)
+    server.sink_input_list.side_effect = lambda: []
+    assert controls.read() == {}
 
 
 def test_a_loopback_finds_the_delay_of_a_noisy_inverted_sweep():
