@@ -12,8 +12,8 @@ from ...stimuli.tones import Floats, Ints
 # Past the lattice a spline runs straight on for this many nodes, then levels off smoothly.
 MARGIN_NODES = 3
 
-# The shape, origin and step of every spline.
-type Lattices = tuple[Ints, Floats, Floats]
+# A coordinate, and the origin, step and number of nodes of its axis.
+type Place = tuple[float, float, float, int]
 # Four nodes on one axis, their weights in the value, and their weights in the slope.
 type Basis = tuple[tuple[int, ...], tuple[float, ...], tuple[float, ...]]
 
@@ -79,31 +79,41 @@ def evaluate(
     if not n_points:
         return values, gradients
     row_axis, column_axis = n_axes - 2, n_axes - 1
-    lattices = shape, origin, step
-    rows = columns = _basis(points, 0, lattices, which[0], 0)
+    # Helpers take numbers, not arrays: counting references to those would double the time.
+    row_place = column_place = np.nan, 0.0, 1.0, np.int64(2)
+    rows = columns = _basis(row_place)
     outer_nodes, outer = np.empty((n_axes, 4), np.int64), np.empty((2, n_axes, 4))
     for point in range(n_points):
         spline = which[point]
         # Points in a row often differ only in the sequence's length, and can reuse their basis.
-        if _moved(points, point, lattices, which, row_axis):
-            rows = _basis(points, point, lattices, spline, row_axis)
-        if _moved(points, point, lattices, which, column_axis):
-            columns = _basis(points, point, lattices, spline, column_axis)
-        width, size = shape[spline, column_axis], 0
-        if blend[spline]:
-            size = 1
-            for axis in range(n_axes):
-                size *= shape[spline, axis]
-        if row_axis == 0:
-            values[point], gradients[point, 0], gradients[point, 1] = _on_planes(
-                coefficients, start[spline], width, rows, columns, size, blend[spline]
+        at, own = (point, row_axis), (spline, row_axis)
+        place = points[at], origin[own], step[own], shape[own]
+        if place != row_place:
+            row_place, rows = place, _basis(place)
+        at, own = (point, column_axis), (spline, column_axis)
+        place = points[at], origin[own], step[own], shape[own]
+        if place != column_place:
+            column_place, columns = place, _basis(place)
+
+        width = shape[spline, column_axis]
+        if row_axis == 0 and not blend[spline]:
+            values[point], gradients[point, 0], gradients[point, 1] = _on_plane(
+                coefficients, start[spline], width, rows, columns
             )
             continue
 
         for axis in range(row_axis):
-            if _moved(points, point, lattices, which, axis):
-                nodes, weights, slopes = _basis(points, point, lattices, spline, axis)
-                outer_nodes[axis], outer[0, axis], outer[1, axis] = nodes, weights, slopes
+            own = spline, axis
+            nodes, weights, slopes = _basis(
+                (points[point, axis], origin[own], step[own], shape[own])
+            )
+            for k in range(4):
+                outer_nodes[axis, k], outer[0, axis, k] = nodes[k], weights[k]
+                outer[1, axis, k] = slopes[k]
+
+        size = 1
+        for axis in range(n_axes):
+            size *= shape[spline, axis]
         # One plane for each way to pick one of four nodes on every axis before the last two.
         # Two bits of `corner` hold the pick on each axis.
         for corner in range(1 << 2 * row_axis):
@@ -112,9 +122,12 @@ def evaluate(
                 plane = plane * shape[spline, axis] + outer_nodes[axis, corner >> 2 * axis & 3]
                 share *= outer[0, axis, corner >> 2 * axis & 3]
             first = start[spline] + plane * shape[spline, row_axis] * width
-            value, along_rows, along_columns = _on_planes(
-                coefficients, first, width, rows, columns, size, blend[spline]
-            )
+            value, along_rows, along_columns = _on_plane(coefficients, first, width, rows, columns)
+            if blend[spline]:
+                following = _on_plane(coefficients, first + size, width, rows, columns)
+                value += blend[spline] * (following[0] - value)
+                along_rows += blend[spline] * (following[1] - along_rows)
+                along_columns += blend[spline] * (following[2] - along_columns)
             values[point] += share * value
             gradients[point, row_axis] += share * along_rows
             gradients[point, column_axis] += share * along_columns
@@ -124,26 +137,6 @@ def evaluate(
                     term *= outer[int(other == axis), other, corner >> 2 * other & 3]
                 gradients[point, axis] += term
     return values, gradients
-
-
-@inlined
-def _on_planes(
-    coefficients: Floats,
-    first: int,
-    width: int,
-    rows: Basis,
-    columns: Basis,
-    size: int,
-    blend: float,
-) -> tuple[float, float, float]:
-    """`_on_plane`, blended with the same plane of the next spline, `size` coefficients on."""
-    value, along_rows, along_columns = _on_plane(coefficients, first, width, rows, columns)
-    if blend:
-        following = _on_plane(coefficients, first + size, width, rows, columns)
-        value += blend * (following[0] - value)
-        along_rows += blend * (following[1] - along_rows)
-        along_columns += blend * (following[2] - along_columns)
-    return value, along_rows, along_columns
 
 
 @inlined
@@ -165,25 +158,11 @@ def _on_plane(
 
 
 @inlined
-def _moved(points: Floats, point: int, lattices: Lattices, which: Ints, axis: int) -> bool:
-    """Whether a point needs another basis on this axis than the one before it."""
-    shape, origin, step = lattices
-    now, before = which[point], which[point - 1]
-    return bool(
-        (point == 0)
-        | (points[point, axis] != points[point - 1, axis])
-        | (origin[now, axis] != origin[before, axis])
-        | (step[now, axis] != step[before, axis])
-        | (shape[now, axis] != shape[before, axis])
-    )
-
-
-@inlined
-def _basis(points: Floats, point: int, lattices: Lattices, spline: int, axis: int) -> Basis:
-    """The four nodes around a point on one axis, mirrored at the ends; their weights and slopes."""
-    shape, origin, step = lattices
-    last, per_step = shape[spline, axis] - 1, 1 / step[spline, axis]
-    position = (points[point, axis] - origin[spline, axis]) * per_step
+def _basis(place: Place) -> Basis:
+    """The four nodes around a place on one axis, mirrored at the ends; their weights and slopes."""
+    coordinate, origin, step, n_nodes = place
+    last, per_step = n_nodes - 1, 1 / step
+    position = (coordinate - origin) * per_step
     position = min(position, last) if position > 0 else 0.0  # NaN must not index
     cell = min(int(position), last - 1)
     t = position - cell
