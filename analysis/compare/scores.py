@@ -20,7 +20,7 @@ from ..jobs import fingerprint, run_jobs
 # Above this, importance sampling is unsafe.
 MAX_PARETO_K = 0.7
 # A refit gives only a mean, and starts from what the whole fit found.
-REFIT_DRAWS, REFIT_TUNE = 250, 150
+REFIT_DRAWS = 250
 MAX_CELL_REFITS = 2
 N_CURVE_DRAWS = 100
 
@@ -121,7 +121,7 @@ def refit_and_score(job: Refit) -> dict[str, Any]:
     seen = job.predictor.without(np.isin(job.predictor.cells.index, job.left_out))
     arrays = {name: np.reshape(flat, shape) for name, (shape, flat) in job.approximation.items()}
     model = model_of(seen, Approximation(**arrays))
-    trace, convergence = sample(seen, model, REFIT_DRAWS, job.seed, rough=True, tune=REFIT_TUNE)
+    trace, convergence = sample(seen, model, REFIT_DRAWS, job.seed, rough=True, pilot=False)
     log_likelihood = job.predictor.log_likelihood(_thinned(trace, REFIT_DRAWS))
     elpd = _log_mean(log_likelihood[..., job.left_out])
     return {"converged": convergence.roughly_converged, "elpd": elpd.tolist()}

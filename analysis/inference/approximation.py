@@ -53,11 +53,11 @@ def approximate(predictor: Predictor) -> Approximation:
 
 
 def approximate_at(predictor: Predictor, draws: Floats) -> Approximation:
-    """The same from an earlier attempt's draws, by (draw, listener, parameter)."""
+    """The same from an earlier run's draws, by (draw, listener, parameter)."""
     chosen = draws[np.linspace(0, len(draws) - 1, 4 * N_AVERAGED).astype(int)]
     gradients, fishers = map(np.array, zip(*map(Information(predictor).at, chosen), strict=True))
-    # An attempt often fails because a posterior is sharp in one part and broad in another. The mean
-    # information would describe the sharp part alone, so average the variances instead.
+    # A posterior is often sharp in one part and broad in another. The mean information would
+    # describe the sharp part alone, so average the variances instead.
     floor = np.diag([each.spread**-2 for each in predictor.population.parameters])
     fisher = np.linalg.inv(np.linalg.inv(fishers + floor).mean(axis=0)) - floor
     linear = gradients.mean(axis=0) + np.einsum("lij,lj->li", fisher, chosen.mean(axis=0))

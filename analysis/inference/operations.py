@@ -1,6 +1,7 @@
 """The compiled kernels as PyTensor operations, each with its gradient."""
 
 import inspect
+import sys
 import zlib
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
@@ -31,13 +32,16 @@ class Kernel(Op):  # type: ignore[misc]
         for output, result in zip(outputs, type(self).function(*inputs), strict=True):
             output[0] = result
 
+    @classmethod
+    def checksum(cls) -> int:
+        """Of the kernel's module. It expires compiled copies when that changes."""
+        source = inspect.getsource(sys.modules[cls.function.__module__])
+        return zlib.crc32(source.encode())
+
 
 @register_funcify_default_op_cache_key(Kernel)  # type: ignore[untyped-decorator]
 def _compile(op: Kernel, **_: Any) -> Any:
-    function: Any = type(op).function
-    # The checksum expires PyTensor's compiled copies when the kernel's module changes.
-    source = inspect.getsource(inspect.getmodule(function.py_func) or function)
-    return function, zlib.crc32(source.encode())
+    return type(op).function, op.checksum()
 
 
 class SplineLookup(Kernel):

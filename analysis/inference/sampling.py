@@ -2,10 +2,10 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from importlib import import_module
 from typing import Any
 
@@ -16,7 +16,7 @@ from ...errors import InputError
 from ...parallel import n_threads, not_in_a_job
 from ...progress import progress
 from .approximation import Approximation, approximate, approximate_at
-from .convergence import MAX_R_HAT, N_CHAINS, Attempt, Convergence, diagnose
+from .convergence import MIN_ESS, N_CHAINS, Attempt, Convergence, diagnose
 from .likelihood import Predictor
 
 log = logging.getLogger(__name__)
@@ -24,9 +24,12 @@ log.addFilter(not_in_a_job)
 # PyTensor warns that it will be slow without g++, but numba does all of our compiling.
 logging.getLogger("pytensor.configdefaults").addFilter(lambda note: "g++" not in note.getMessage())
 
-MIN_DRAWS, MAX_DRAWS, FIRST_TUNE = 10, 20_000, 400
-# With fewer cells, threads spend longer waiting for each other than they save.
-MIN_THREADED_CELLS = 100
+MIN_DRAWS, MAX_DRAWS, FIRST_TUNE = 10, 20_000, 200
+# A short run whose draws only choose the sampler's coordinates. Its trajectories are kept short.
+PILOT = {"draws": 24, "tune": 60, "target_accept": 0.8, "maxdepth": 5}
+# At the first, a draw usually takes 15 steps, and at each further one about twice as many.
+TARGET_ACCEPTS = 0.94, 0.98, 0.995, 0.999
+MAX_ATTEMPTS, MAX_LENGTHENING, RETRY_TUNE = 4, 6, 400
 
 
 def check_draws(draws: int) -> None:
@@ -49,28 +52,35 @@ def sample(
     draws: int,
     seed: int,
     rough: bool = False,
-    tune: int = FIRST_TUNE,
+    pilot: bool = True,
 ) -> tuple[xr.DataTree, Convergence]:
-    """Sample the PyMC `model`, trying harder until it converges or attempts run out."""
-    from .pymc_model import set_coordinates, starting_point
+    """Sample the PyMC `model`, trying harder until it converges or attempts run out.
 
-    rng = np.random.default_rng(seed)
-    cores = n_threads() if len(predictor.cells) >= MIN_THREADED_CELLS else 1
+    The `pilot` may be skipped if the model has the coordinates of a finished, similar fit.
+    """
+    from .pymc_model import set_coordinates
+
+    seeds = iter(np.random.default_rng(seed).integers(1, 2**31, 1 + MAX_ATTEMPTS).tolist())
     # Every reported number is a sum of these or a monotone function of one.
     judged = [each.name for each in model.free_RVs] + ["unconstrained"]
-    made: list[Convergence] = []
-    trace = xr.DataTree()
-    for attempt in _attempts(draws, tune, made):
-        if made:
+    accelerator, trace = _accelerator(model), xr.DataTree()
+    if accelerator and pilot:
+        trace = _run(model, accelerator, PILOT, next(seeds), "Exploring")
+    attempt = Attempt(draws, FIRST_TUNE if accelerator else RETRY_TUNE, TARGET_ACCEPTS[0], "diag")
+    for number in range(1, MAX_ATTEMPTS + 1):
+        if "posterior" in trace:
             listeners = np.concatenate(trace["posterior"]["unconstrained"].data)
             set_coordinates(model, approximate_at(predictor, listeners))
-        trace = _run(model, starting_point(model), attempt, cores, int(rng.integers(1, 2**31)))
+        trace = _run(model, accelerator, asdict(attempt), next(seeds), "Sampling")
         with progress("Checking the chains"):
-            made.append(diagnose(trace, judged, attempt, len(made) + 1))
-        if made[-1].roughly_converged if rough else made[-1].converged:
+            verdict = diagnose(trace, judged, attempt, number)
+        is_done = verdict.roughly_converged if rough else verdict.converged
+        if is_done or not (harder := next_attempt(verdict, draws)):
             break
+        log.info("Not converged yet (%s). Trying harder.", verdict)
+        attempt = harder
     trace["constant_data"] = xr.DataTree(constant_data(model))
-    return trace, made[-1]
+    return trace, verdict
 
 
 def constant_data(model: Any) -> xr.Dataset:
@@ -87,43 +97,41 @@ def set_data(model: Any, stored: xr.Dataset) -> None:
         each.set_value(np.array(stored[each.name].data, order="C"))
 
 
-def _attempts(draws: int, tune: int, made: Sequence[Convergence]) -> Iterator[Attempt]:
-    """Each attempt, given those `made` so far. Draws cure slow mixing, small steps divergences."""
-    yield (first := Attempt(draws, tune, 0.85, "diag"))
-    for attempt in _retries(first, made):
-        log.info("Not converged yet (%s). Trying harder.", made[-1])
-        yield attempt
-
-
-def _retries(first: Attempt, made: Sequence[Convergence]) -> Iterator[Attempt]:
-    if made[-1].mixed:
-        yield replace(first, target_accept=0.97)
-    yield Attempt(3 * first.draws, 1000, 0.97 if made[-1].divergences else 0.9, "diag")
-    only_short = made[-1].r_hat <= MAX_R_HAT and not made[-1].divergences
-    yield Attempt(
-        6 * first.draws, 2000, made[-1].attempt.target_accept if only_short else 0.995, "diag"
-    )
+def next_attempt(last: Convergence, first_draws: int) -> Attempt | None:
+    """Draws cure slow mixing, and small steps cure divergences. None if nothing is left to try."""
+    nearly_mixed = last.r_hat <= 1.02 and min(last.ess_bulk, last.ess_tail) >= MIN_ESS / 2
+    factor = 1 if last.mixed else 2 if nearly_mixed else 3
+    draws = min(factor * last.attempt.draws, MAX_LENGTHENING * first_draws)
+    target_accept = last.attempt.target_accept
+    if last.divergences or last.n_attempts == 1 or draws == last.attempt.draws:
+        target_accept = min((a for a in TARGET_ACCEPTS if a > target_accept), default=target_accept)
+    attempt = Attempt(draws, RETRY_TUNE, target_accept, "diag")
+    # Smaller steps alone rarely mend chains that still disagree at their longest.
+    is_hopeless = draws == last.attempt.draws and not nearly_mixed
+    return None if is_hopeless or last.n_attempts == MAX_ATTEMPTS else attempt
 
 
 def _run(
-    model: Any, start: Mapping[str, Any], attempt: Attempt, cores: int, seed: int
+    model: Any, accelerator: Any, settings: dict[str, Any], seed: int, description: str
 ) -> xr.DataTree:
-    if accelerator := _accelerator(model, start):
-        with progress("Sampling", N_CHAINS * (attempt.tune + attempt.draws)) as shown:
+    cores = min(n_threads(), N_CHAINS)
+    if accelerator:
+        with progress(description, N_CHAINS * (settings["tune"] + settings["draws"])) as shown:
 
             def report(chains: Sequence[Any]) -> None:
                 shown.done = sum(chain.finished_draws for chain in chains)
 
-            settings = {**asdict(attempt), "chains": N_CHAINS, "cores": cores, "seed": seed}
-            quick: xr.DataTree = accelerator.sample(**settings, progress_callback=report)
+            quick: xr.DataTree = accelerator.sample(
+                **settings, chains=N_CHAINS, cores=cores, seed=seed, progress_callback=report
+            )
             return quick
     import pymc as pm
 
-    with progress("Sampling"):
+    with progress(description):
         trace: xr.DataTree = pm.sample(
-            attempt.draws,
-            tune=attempt.tune,
-            target_accept=attempt.target_accept,
+            settings["draws"],
+            tune=settings["tune"],
+            target_accept=settings["target_accept"],
             chains=N_CHAINS,
             cores=cores,
             random_seed=seed,
@@ -134,7 +142,7 @@ def _run(
     return trace
 
 
-def _accelerator(model: Any, start: Mapping[str, Any]) -> Any:
+def _accelerator(model: Any) -> Any:
     """None if it is turned off, or does not suit this model or these versions of the libraries."""
     if os.environ.get("UNBRAID_ACCELERATOR") == "0":
         return None
@@ -142,7 +150,7 @@ def _accelerator(model: Any, start: Mapping[str, Any]) -> Any:
         from .accelerator import Accelerator
 
         with progress("Compiling the model, which is kept for next time"):
-            return Accelerator(model, start)
+            return Accelerator(model)
     except (ImportError, AttributeError, TypeError, KeyError, NotImplementedError) as error:
         log.warning("Using PyMC's own sampler, which starts more slowly (%s).", error)
         return None

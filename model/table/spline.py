@@ -1,7 +1,7 @@
 """Cubic B-splines on regular lattices, many at once, with gradients."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.ndimage import spline_filter
@@ -13,7 +13,7 @@ from ...stimuli.tones import Floats, Ints
 MARGIN_NODES = 3
 
 # A coordinate, and the origin, step and number of nodes of its axis.
-type Place = tuple[float, float, float, int]
+type Place = tuple[float, float, float, Any]
 # Four nodes on one axis, their weights in the value, and their weights in the slope.
 type Basis = tuple[tuple[int, ...], tuple[float, ...], tuple[float, ...]]
 

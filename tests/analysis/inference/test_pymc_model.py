@@ -1,5 +1,7 @@
 """What is sampled is the PyMC model, and PyMC's own tools see the fitted listeners in it."""
 
+import signal
+
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -8,9 +10,10 @@ from listeners import counts
 from scipy.stats import binom, multivariate_normal
 
 import unbraid as ub
-from unbraid.analysis.inference import whitening
+from unbraid.analysis.inference import native, whitening
 from unbraid.analysis.inference.accelerator import Accelerator
 from unbraid.analysis.inference.pymc_model import starting_point
+from unbraid.analysis.inference.sampling import model_of
 
 SIGMAS = [15, 30, 45, 60, 90, 120, 150, 220]
 
@@ -29,12 +32,48 @@ def random_point(model, rng):
 def test_the_accelerator_gives_pymcs_own_log_density_and_gradient(result):
     model, point = result.model, random_point(result.model, np.random.default_rng(0))
     flat = np.concatenate([point[each.name].ravel() for each in model.value_vars])
-    log_density = Accelerator(model, starting_point(model)).log_density()
+    log_density = Accelerator(model).log_density
     logp, gradient = log_density(flat)
     assert logp == pytest.approx(model.compile_logp(mode="FAST_COMPILE")(point), rel=1e-9)
     steps = 1e-6 * np.eye(len(flat))
     numerical = [(log_density(flat + h)[0] - log_density(flat - h)[0]) / 2e-6 for h in steps]
     np.testing.assert_allclose(gradient, numerical, rtol=1e-4, atol=1e-4)
+
+
+def tilted(result, weights):
+    model = model_of(result.likelihood)
+    with model:
+        pm.Potential("tilt", (weights * model["coefficient"][0]).sum())
+    return model
+
+
+def test_compiled_code_is_found_only_by_the_very_same_graph(result):
+    def key(weights):
+        model = tilted(result, weights)
+        return native._fingerprint(model.logp(), model.value_vars, "")
+
+    weights, slightly_other = np.ones(5000), np.ones(5000)
+    slightly_other[2500] += 1e-9
+    assert key(weights) == key(weights.copy()) != key(slightly_other)
+
+
+def test_compiled_code_of_another_model_is_noticed(result, monkeypatch):
+    monkeypatch.setattr(
+        native, "_loaded", {"stale": Accelerator(result.model).log_density.function}
+    )
+    monkeypatch.setattr(native, "_fingerprint", lambda *_: "stale")
+    with pytest.raises(NotImplementedError, match="not the model's"):
+        Accelerator(tilted(result, np.array([0.01])))
+
+
+def test_an_interrupt_stops_the_fit_and_gives_no_short_chains(result):
+    def interrupt(chains):
+        if chains[0].finished_draws and not sent:
+            sent.append(signal.raise_signal(signal.SIGINT))
+
+    sent, settings = [], {"draws": 20_000, "tune": 50, "chains": 4, "cores": 1}
+    with pytest.raises(KeyboardInterrupt):
+        Accelerator(result.model).sample(**settings, progress_callback=interrupt)
 
 
 def test_the_model_is_a_normal_group_with_binomial_answers(result):

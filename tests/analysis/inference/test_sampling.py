@@ -1,0 +1,27 @@
+"""What the sampler tries next when its chains have not converged."""
+
+import pytest
+
+from unbraid.analysis.inference.convergence import Attempt, Convergence
+from unbraid.analysis.inference.sampling import next_attempt
+
+
+def attempts(r_hat, ess, divergences):
+    """The draws and target acceptance of every retry, for chains that never get better."""
+    made = [Attempt(1000, 200, 0.94, "diag")]
+    while new := next_attempt(Convergence(r_hat, ess, ess, divergences, made[-1], len(made)), 1000):
+        made.append(new)
+    return [(each.draws, each.target_accept) for each in made[1:]]
+
+
+@pytest.mark.parametrize(
+    ("fault", "expected"),
+    [
+        ((1.0, 900, 2), [(1000, 0.98), (1000, 0.995), (1000, 0.999)]),
+        ((1.0, 350, 0), [(2000, 0.98), (4000, 0.98), (6000, 0.98)]),
+        ((1.5, 10, 50), [(3000, 0.98), (6000, 0.995)]),
+        ((float("nan"), float("nan"), 0), [(3000, 0.98), (6000, 0.98)]),
+    ],
+)
+def test_divergences_get_smaller_steps_and_slow_mixing_more_draws(fault, expected):
+    assert attempts(*fault) == expected
