@@ -81,7 +81,7 @@ class ModelListener:
         if (key := (last.key, queries, sigma_factor)) not in self.memory:
             # Seeded by the question and listener, so the order of trials changes nothing.
             seed = zlib.crc32(last.key[0] + repr(sorted(self.values.items())).encode())
-            sigma, cue_sigmas = self.values["sigma"], self._cue_sigmas(last)
+            sigma, cue_sigmas = self.values["sigma"], self.cue_sigmas(last)
             positions = in_semitones(last.tones, sigma, cue_sigmas) if last.cues else last.intervals
             self.memory[key] = estimate(
                 self.observer.links(positions, {**self.values, "sigma": sigma * sigma_factor}),
@@ -96,7 +96,7 @@ class ModelListener:
         """A parameter of the adaptation that was not given takes the centre of its prior."""
         if (key := (adaptation, question.key)) not in self.memory:
             values = {each.name: each.centre for each in adaptation.parameters} | {**self.values}
-            sigmas = {PITCH: values["sigma"], **self._cue_sigmas(question)}
+            sigmas = {PITCH: values["sigma"], **self.cue_sigmas(question)}
             traces = adaptation.traces_at([question], list(sigmas))
             precisions = np.array([*sigmas.values()], float) ** -2
             shift = adaptation.log_sigma_shift(traces, precisions, values["kappa"]).item()
@@ -105,7 +105,8 @@ class ModelListener:
             self.memory[key] = logistic(log_odds).item()
         return float(self.memory[key])
 
-    def _cue_sigmas(self, question: Question) -> dict[str, float]:
+    def cue_sigmas(self, question: Question) -> dict[str, float]:
+        """The σ of each cue but pitch that counts in the question."""
         return {
             cue: self.values.get(sigma_name(cue), self.values["sigma"] * units_per_st(cue, span))
             for cue, span in question.cues.items()

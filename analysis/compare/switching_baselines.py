@@ -61,7 +61,7 @@ class HazardRegression(_OnHazards):
         slopes = [coefficient(name, spread=0.5) for name in by_knot]
         slopes += [coefficient(f"first_{name}", spread=0.5) for name in opening]
         slopes += [START, *(coefficient(f"start_{name}", shared=True) for name in opening)]
-        rule = *hazard.AGEING, hazard.TRIAL_CV, hazard.SHARED_LAG
+        rule = *hazard.AGEING, *hazard.RATES, hazard.SHARED_LAG
         self.population = Population([*rule, *slopes], arranged.listeners)
         # Each design is paired with the places of its coefficients among the parameters.
         designs = by_knot, opening, opening.assign(start=1.0)[["start", *opening]]
@@ -81,9 +81,10 @@ class HazardRegression(_OnHazards):
         )
         level = hazard.first_phases(values)[listener]
         level = level + in_first[:, None] * (hazard.IS_FIRST * hazard.TOWARDS_TWO / 2)
-        trial_cv = values["trial_cv"][data(part.cells.listener.to_numpy())]
-        terms = hazard.ageing(values), level, drive, values["lag_s"][listener], start, trial_cv
-        return [part.switching(terms, np.column_stack([self._listener] * 2), data)]
+        of_trial, no_urge = data(part.cells.listener.to_numpy()), data(np.zeros(len(part.reading)))
+        cvs = (values[each.name][of_trial] for each in hazard.RATES)
+        terms = hazard.ageing(values), level, drive, no_urge, values["lag_s"][listener], start, *cvs
+        return [part.switching(terms, hazard.rows_of(self._listener), data)]
 
 
 class Renewal(_OnHazards):
@@ -125,7 +126,8 @@ class Renewal(_OnHazards):
             for name, shape in zip(self.other_variables, self._shapes, strict=True)
         )
         n_series, log_ages = len(self._listener), hazard.LOG_AGES - np.log(hazard.DWELL.centre)
-        of_row = self._listener.repeat(2), (2 * self._condition[:, None] + [0, 1]).ravel()
+        # First phases age as the later ones do.
+        of_row = 2 * self._listener.repeat(2), (2 * self._condition[:, None] + [0, 1]).ravel()
         ageing = hazard.ageing(values)[data(of_row[0])]
         ageing = ageing + slope.ravel()[data(of_row[1])][:, None] * log_ages
         own = hazard.first_phases(values) + values["bias"][:, None] * (hazard.TOWARDS_TWO / 2)
@@ -133,8 +135,10 @@ class Renewal(_OnHazards):
             ageing,
             own[listener] + level[condition],
             data(np.zeros(len(part.reading))),  # no drive
+            data(np.zeros(len(part.reading))),  # no urge
             data(np.zeros(n_series)),  # no lag
             values["start"][listener] + start[condition],
             data(np.zeros(len(part.cells))),  # no trial has a rate of its own
+            data(np.zeros(len(part.cells))),  # nor has a first phase
         )
-        return [part.switching(terms, np.arange(2 * n_series).reshape(-1, 2), data)]
+        return [part.switching(terms, np.tile(np.arange(2 * n_series).reshape(-1, 2), 2), data)]

@@ -55,7 +55,7 @@ class SplineLookup(Kernel):
 
 
 class SwitchingGradients(Kernel):
-    function, n_dims = switching.gradients, (2, 2, 1, 1, 1, 1)
+    function, n_dims = switching.gradients, (2, 2, 1, 1, 1, 1, 1, 1)
 
 
 class SwitchingLogProbability(Kernel):

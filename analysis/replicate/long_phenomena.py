@@ -15,9 +15,9 @@ from .phenomena import Phenomenon
 # Group medians of `adapting` for Rankin, Sussman and Rinzel's (2015) listeners, from
 # benchmarks/alternation.py.
 FITTED_TO_RANKIN = {
-    "sigma": 19.9, "alpha": 0.048, "kappa": 0.81, "gain": 1.37, "lean": 5.6, "lean_s": 3.0,
-    "dwell_s": 2.4, "rise_s": 1.9, "first_hold": 1.9, "steepness": 3.4, "settling": 0.53,
-    "trial_cv": 0.38, "starts_two": 0.34, "lag_s": 0.2,
+    "sigma": 14.3, "alpha": 0.046, "kappa": 0.86, "gain": 1.67, "lean": 8.0, "lean_s": 1.8,
+    "dwell_s": 2.4, "rise_s": 1.9, "first_hold": 5.8, "steepness": 3.4, "settling": 0.53,
+    "trial_cv": 0.38, "first_cv": 0.48, "starts_two": 0.47, "lag_s": 0.48, "urgency": 0.94,
 }  # fmt: skip
 STUDY = """
 name = "phenomena"

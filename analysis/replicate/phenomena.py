@@ -21,8 +21,8 @@ from ...stimuli.trials import Trial
 FITTED = {
     GAUSSIAN: {"sigma": 65.0, "alpha": 0.061, "lapse": 0.029},
     ADAPTING: {
-        "sigma": 20.9, "alpha": 0.016, "kappa": 0.67, "gain": 1.32, "lean": 3.9, "lean_s": 1.2,
-        "lapse": 0.038,
+        "sigma": 18.9, "alpha": 0.015, "kappa": 0.5, "gain": 1.49, "lean": 4.7, "lean_s": 1.1,
+        "lapse": 0.043,
     },
     FADING: {"sigma": 34.0, "memory_s": 0.28, "alpha": 0.0044, "lapse": 0.024, "hold_s": 0.64},
 }  # fmt: skip

@@ -17,7 +17,7 @@ from ..parameters import GAIN, Parameter, bounded_log_odds
 from ..questions import Question
 
 KAPPA = Parameter("kappa", "κ", "", "logit", 0.7, 1.2, 0.5, shared=True)
-LEAN = Parameter("lean", "lean to one stream", "", "log", 3.0, 0.7, 0.5)
+LEAN = Parameter("lean", "lean to one stream", "", "log", 5.0, 0.7, 0.5)
 LEAN_S = Parameter("lean_s", "decay of the lean", "s", "log", 1.5, 0.7, 0.4, shared=True)
 
 # `lean` is the value after this much sound. Answers say little about its value at the start.
@@ -50,16 +50,23 @@ class Traces(NamedTuple):
 class Adaptation:
     """After each cycle, the listener clusters the latest cycles with the σ that they have learnt.
 
-    With m a leaky average of log(speed heard / σ) that starts at 0, and L the clustering's log
-    odds that the tones share a source::
+    With m an average of log(speed heard / σ) that starts at 0, and L the clustering's log odds
+    that the tones share a source::
 
         log σ(t) = log σ + κ · m(t)
         log odds of "they share a source" = gain · L + lean · exp((1 s − t) / lean_s)
 
+    m is the mean of two averages. A brief one follows the latest tones. A lasting one is the mean
+    of all that is remembered, and so lets a context colour what follows it.
+
     Parameters
     ----------
-    learning_s
-        The time constant of m.
+    brief_s, lasting_s
+        The time constants with which the two forget.
+    silence_s
+        That with which the lasting one forgets in silence.
+    prior_s
+        In the lasting average, the listener's own σ counts for as much as this much sound.
     recovery_s
         The time constant with which silence restores the lean.
     n_cycles
@@ -68,7 +75,10 @@ class Adaptation:
 
     parameters: ClassVar[tuple[Parameter, ...]] = KAPPA, GAIN, LEAN, LEAN_S
 
-    learning_s: float = 6.0
+    brief_s: float = 2.0
+    lasting_s: float = 30.0
+    silence_s: float = 8.0
+    prior_s: float = 1.5
     recovery_s: float = 1.4
     n_cycles: int = 2
 
@@ -88,25 +98,34 @@ class Adaptation:
         moves, n_cues = speeds > SAME_VALUE, cues.shape[1]
         log_speeds = np.log(speeds, where=moves, out=np.zeros_like(speeds))
         inputs = np.column_stack([log_speeds, moves, moves.any(axis=1)])
-        averages = _leaky_averages(gap_s, inputs, self.learning_s)
+        brief = _leaky_averages(gap_s, inputs, self.brief_s, self.brief_s)
+        lasting = _leaky_averages(gap_s, inputs, self.lasting_s, self.silence_s)
+        prior = self.prior_s / self.lasting_s
+        averages = (brief + lasting * (1 + prior) / (lasting[:, -1:] + prior)) / 2
         sums, weights, weight = averages[:, :n_cues], averages[:, n_cues:-1], averages[:, -1]
 
         tiny = np.finfo(float).tiny
         squared = np.exp(2 * sums / (weights + tiny)) * (weights + tiny) / (weight[:, None] + tiny)
-        sound = _leaky_averages(gap_s, np.ones((len(gap_s), 1)), self.recovery_s)[:, 0]
+        ones = np.ones((len(gap_s), 1))
+        sound = _leaky_averages(gap_s, ones, self.recovery_s, self.recovery_s)[:, 0]
         return Traces(squared, weight, -self.recovery_s * np.log((1 - sound).clip(1e-12)))
 
     def traces_at(self, questions: Sequence[Question], cues: Sequence[str]) -> Traces:
         """When each question is asked. Of `cues`, only those that count in it have a speed."""
-        latest = []
-        for question in questions:
-            tones = question.tones
-            columns = [
-                tones.cues[cue] if cue in (PITCH, *question.cues) else np.zeros(len(tones))
-                for cue in cues
-            ]
-            latest.append([own[-1] for own in self.traces(tones.onset_s, np.transpose(columns))])
+        latest = [
+            [own[-1] for own in self.traces(each.tones.onset_s, _columns(each, cues))]
+            for each in questions
+        ]
         return Traces(*map(np.array, zip(*latest, strict=True)))
+
+    def speeds_at(self, questions: Sequence[Question], cues: Sequence[str]) -> Floats:
+        """By (question, cue): the fastest step of late, in the cue's unit per second."""
+        return np.array(
+            [
+                _fastest_of_late(each.tones.onset_s, _columns(each, cues))[-1]
+                for each in map(self.remembered, questions)
+            ]
+        )
 
     def log_sigma_shift(self, traces: Traces, precisions: Any, kappa: Any) -> Any:
         """κ · m, which moves every cue's σ alike. `precisions` holds 1/σ² of each cue."""
@@ -116,6 +135,13 @@ class Adaptation:
         """The listener's log odds of yes, where the clustering gives `p_yes`."""
         lean = values["lean"] * np.exp((LEAN_AT_S - traces.heard_s) / values["lean_s"])
         return values["gain"] * bounded_log_odds(p_yes) + lean
+
+
+def _columns(question: Question, cues: Sequence[str]) -> Floats:
+    """By (tone, cue). A cue that does not count in the question stays at 0."""
+    tones, counting = question.tones, (PITCH, *question.cues)
+    columns = [tones.cues[cue] if cue in counting else np.zeros(len(tones)) for cue in cues]
+    return np.transpose(columns)
 
 
 def _fastest_of_late(onset_s: Floats, cues: Floats) -> Floats:
@@ -134,14 +160,15 @@ def _fastest_of_late(onset_s: Floats, cues: Floats) -> Floats:
 
 
 @kernel
-def _leaky_averages(gap_s: Floats, inputs: Floats, time_constant_s: float) -> Floats:
-    """At each onset. Row i of `inputs` holds while tone i sounds, and the input is 0 in silence."""
+def _leaky_averages(
+    gap_s: Floats, inputs: Floats, in_sound_s: float, in_silence_s: float
+) -> Floats:
+    """At each onset, for these two time constants. Row i of `inputs` holds while tone i sounds."""
     averages = np.zeros((len(gap_s) + 1, inputs.shape[1]))
     for tone in range(len(gap_s)):
-        kept = np.exp(-gap_s[tone] / time_constant_s)
-        added = np.exp(-max(gap_s[tone] - SOUNDING_S, 0.0) / time_constant_s) - kept
+        added = -np.expm1(-min(gap_s[tone], SOUNDING_S) / in_sound_s)
+        kept = np.exp(-max(gap_s[tone] - SOUNDING_S, 0.0) / in_silence_s)
         for column in range(inputs.shape[1]):
-            averages[tone + 1, column] = (
-                kept * averages[tone, column] + added * inputs[tone, column]
-            )
+            before = averages[tone, column]
+            averages[tone + 1, column] = kept * (before + added * (inputs[tone, column] - before))
     return averages

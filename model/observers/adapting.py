@@ -22,12 +22,12 @@ ADAPTING = Observer(
     summary=(
         "Chinese-restaurant clustering of the last two cycles, with a Laplace term on pitch "
         "velocity, counts that fade within 0.25 s, and a σ that moved towards the speeds heard "
-        "over about 6 s. Its log odds were scaled by a gain, and at first leant to one source"
+        "of late. Its log odds were scaled by a gain, and at first leant to one source"
     ),
     link=link,
     fade=fade,
     # The range is of σ as it adapts, which a slow sequence takes far below the listener's own.
-    link_parameters=(replace(SIGMA, centre=25.0, table_range=(1.0, 1000.0)),),
+    link_parameters=(replace(SIGMA, centre=18.0, table_range=(1.0, 1000.0)),),
     # Short trials hardly tell α from σ and the gain. With a wider prior, chains stall there.
     alpha=replace(ALPHA, centre=0.02, centre_sd=0.3, table_range=(1e-4, 1.0), shared=True),
     adaptation=Adaptation(),

@@ -60,7 +60,6 @@ def test_one_sigma_and_alpha_give_the_papers_figures(replicated):
     assert "Entrainment (forecast)" in (replicated / "phenomena.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.xfail(strict=True, reason="it shrinks about sixfold: see docs/bistability.md")
 def test_the_first_phase_shrinks_over_tenfold_as_real_listeners_does(replicated):
     first_s = first_phases_s(replicated)
     assert first_s.iloc[0] > 10 * first_s.iloc[-1]

@@ -25,11 +25,17 @@ def aba(df_st=6, n_cycles=8, **more):
     return Galloping(df_st=df_st, soa_s=0.125, n_cycles=n_cycles, **more).tones()
 
 
+def weight(moving_s):
+    """How far m has come towards log(speed / σ), after this much steady movement."""
+    remembered_s = 30 * (1 - np.exp(-moving_s / 30))
+    return (1 - np.exp(-moving_s / 2) + 1.05 * remembered_s / (remembered_s + 1.5)) / 2
+
+
 @pytest.mark.parametrize(("df_st", "n_cycles"), [(3, 2), (6, 5), (11, 40)])
 def test_an_answer_follows_the_closed_form_for_a_steady_sequence(df_st, n_cycles):
     heard_s = 0.5 * n_cycles - 0.25
     # The first step is heard at the second tone.
-    m = (1 - np.exp(-(heard_s - 0.125) / 6)) * np.log(df_st / 0.125 / 22)
+    m = weight(heard_s - 0.125) * np.log(df_st / 0.125 / 22)
     two_cycles = {"sigma": 22 * np.exp(0.7 * m), "alpha": 0.03, "memory_s": 0.25}
     p = 0.001 + 0.998 * ModelListener(FADING, two_cycles).p_yes(one_stream(aba(df_st, 2)))
     log_odds = 1.4 * np.log((p + 0.01) / (1.01 - p)) + 2.5 * np.exp((1 - heard_s) / 1.5)
@@ -46,6 +52,8 @@ def test_a_context_is_heard_and_a_long_silence_forgets_it():
 
     alone = listener.p_yes(one_stream(aba()))
     assert p_one(3, 1.44) + 0.1 < p_one(12, 1.44)
+    effects = [p_one(12, gap_s) - p_one(3, gap_s) for gap_s in (0.2, 1.44, 6, 59)]
+    assert effects == sorted(effects, reverse=True)
     assert p_one(3, 59) == pytest.approx(alone, abs=1e-3) == p_one(12, 59)
 
 
@@ -86,7 +94,7 @@ def test_predict_clusters_with_the_sigma_of_each_moment():
         return Clustering(15, 0.03, observer=ADAPTING, others={"kappa": kappa})
 
     tones = aba(12, 5)
-    sigma = 15 * (96 / 15) ** (0.9 * (1 - np.exp(-(2.25 - 0.125) / 6)))
+    sigma = 15 * (96 / 15) ** (0.9 * weight(2.25 - 0.125))
     assert model(0.9).links(tones).rows(14, 15)[0, 13] == pytest.approx(np.exp(-96 / sigma))
     fixed, adapted = (infer(tones, model(kappa)).coassignment[13, 14] for kappa in (0, 0.9))
     assert adapted > 3 * fixed

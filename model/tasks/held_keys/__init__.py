@@ -1,8 +1,9 @@
 """Reports that are held throughout a long sequence. The rule is ours.
 
 The two percepts alternate. The hazard of a switch depends on the phase's age (`hazard`) and on the
-observer's log odds one lag earlier, which are read at some of the cycles (`timeline`). `switching`
-is that process, `tally` sums the reports for it, and `likelihood` joins the parts.
+observer's log odds one lag earlier, which are read at some of the cycles (`timeline`). The first
+phase has a further term (`urges`). `switching` is that process, `tally` sums the reports for it,
+and `likelihood` joins the parts.
 """
 
 from collections.abc import Hashable, Sequence
@@ -12,32 +13,41 @@ import numpy as np
 from ....stimuli.tasks import HELD_KEYS, NO_KEY
 from ....stimuli.tones import Floats, ToneSequence
 from ....stimuli.trials import Trial
+from ...cues import sigma_name
 from ...observers.base import Observer
 from ...parameters import GAIN, Parameter
 from ...readings import Readings
 from ...table.surface import with_floor
 from ..base import Listener, Response, ResponseRule, TaskLikelihood, Trials
-from .hazard import AGEING, SHARED_LAG, STARTS_TWO, TRIAL_CV
+from .hazard import AGEING, RATES, SHARED_LAG, STARTS_TWO, rows_of
 from .likelihood import HeldKeysLikelihood, observer_terms, sound_key, time_bins
 from .switching import Switching
 from .tally import tally
 from .timeline import Run, runs_of
+from .urges import URGENCY, Urges
 
 
 class HeldKeys(ResponseRule):
     task = HELD_KEYS
 
     def parameters(self, observer: Observer) -> tuple[Parameter, ...]:
-        return GAIN, *AGEING, TRIAL_CV, STARTS_TWO, SHARED_LAG
+        urgency = (URGENCY,) if observer.adaptation else ()
+        return GAIN, *AGEING, *RATES, STARTS_TWO, SHARED_LAG, *urgency
 
     def methods(self, observer: Observer) -> str:
+        urge = (
+            "That of a first “one” phase also rose with a power of the tones' speed over the "
+            "listener's unadapted σ. "
+        )
         return (
             "Held keys were fitted at their real switch times. The log hazard of a switch rose and "
-            "then slowly fell with the phase's age, had its own level in the first phase, and "
-            "moved by half the observer's scaled log odds, one response lag earlier, that the "
-            "tones of a cycle did not all share a source. Each trial's rate had a gamma "
-            "distribution. Phases that did not end in a switch were censored, time without a "
-            "report was left out, and reports began afresh after a silence between segments."
+            "then slowly fell with the phase's age, and moved by half the observer's scaled log "
+            "odds, one response lag earlier, that the tones of a cycle did not all share a source. "
+            "The hazard of a first phase had its own level, and did not fall. "
+            f"{urge if observer.adaptation else ''}The rate of each first phase, and that of each "
+            "trial's later phases, had gamma distributions. Phases that did not end in a switch "
+            "were censored, time without a report was left out, and reports began afresh after a "
+            "silence between segments."
         )
 
     def stimulus_key(self, trial: Trial, observer: Observer) -> Hashable:
@@ -65,10 +75,14 @@ class HeldKeys(ResponseRule):
         """A parameter that the listener was not given takes the centre of its prior."""
         observer, runs = listener.observer, runs_of(tones)
         given = {each.name: each.centre for each in self.parameters(observer)} | {**listener.values}
+        questions = [each for run in runs for each in run.questions]
+        for question in questions:
+            given |= {sigma_name(cue): own for cue, own in listener.cue_sigmas(question).items()}
         values: dict[str, Floats] = {name: np.array([each], float) for name, each in given.items()}
-        p_yes = listener.p_yes_along([each for run in runs for each in run.questions])
+        p_yes = listener.p_yes_along(questions)
         p_yes = p_yes if observer.adaptation else with_floor(p_yes)
-        bins, row = time_bins(runs), np.zeros((len(runs), 2), np.int64)
-        whose = row[:, 0], np.zeros(len(p_yes), np.int64), row[0, :1]
-        terms = observer_terms(observer, p_yes, values, *whose, bins[2][:-1])
-        return runs, Switching(*(*terms, row, np.ones(1), *bins, *tally(())))
+        bins, of_series = time_bins(runs), np.zeros(len(runs), np.int64)
+        urge = Urges.of(observer, runs, of_series).at(values, np.asarray)
+        whose = of_series, np.zeros(len(p_yes), np.int64), of_series[:1]
+        terms = observer_terms(observer, p_yes, urge, values, *whose, bins[2][:-1])
+        return runs, Switching(*(*terms, rows_of(of_series), np.ones(1), *bins, *tally(())))

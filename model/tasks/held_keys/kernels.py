@@ -10,6 +10,7 @@ import numpy as np
 
 from ....compiled import inlined, kernel
 from ....stimuli.tones import Floats, Ints
+from .hazard import FIRST_ONE
 
 N_SKETCHES = 64
 
@@ -39,13 +40,50 @@ def lagged(
 
 
 @inlined
-def _hazards(ageing: Floats, heard: Floats) -> tuple[Floats, Floats]:
-    """The hazard's factors by (row, age bin), and by (percept, time bin)."""
-    by_time = np.empty((2, len(heard)))
+def _hazards(ageing: Floats, heard: Floats, urge: Floats) -> tuple[Floats, Floats]:
+    """The hazard's factors by (row, age bin), and by (kind of phase, time bin)."""
+    by_time = np.empty((4, len(heard)))
     for at in range(len(heard)):
         by_time[0, at] = math.exp(min(max(heard[at] / 2, -50.0), 50.0))
-        by_time[1, at] = 1 / by_time[0, at]
+        by_time[1, at] = by_time[3, at] = 1 / by_time[0, at]
+        by_time[FIRST_ONE, at] = by_time[0, at] * math.exp(urge[at])
     return np.exp(ageing), by_time
+
+
+@inlined
+def _shape(cv: float) -> float:
+    return 1 / max(cv**2, 1e-8)
+
+
+@inlined
+def _later_phases(n_switches: Ints, spells: Ints, expected: Floats) -> tuple[Ints, Floats]:
+    """By trial: how many phases after the first ended, and their integrated hazard."""
+    n_ended, summed = n_switches.copy(), np.zeros(len(n_switches))
+    for at in range(len(spells)):
+        if spells[at, 2] < FIRST_ONE:
+            summed[spells[at, 0]] += expected[at]
+        else:
+            n_ended[spells[at, 0]] -= spells[at, 3]
+    return np.maximum(n_ended, 0), summed
+
+
+@inlined
+def _over_rates(n: int, expected: float, cv: float) -> float:
+    """The log of the mean of rate^n · exp(−rate · expected), for a gamma distribution of rates."""
+    shape = _shape(cv)
+    ways = math.lgamma(shape + n) - math.lgamma(shape) - n * math.log(shape) if n > 1 else 0.0
+    return ways - (shape + n) * math.log1p(expected / shape)
+
+
+@inlined
+def _over_rates_slopes(n: int, expected: float, cv: float) -> tuple[float, float]:
+    """The slopes of `_over_rates` against `expected` and `cv`."""
+    shape = _shape(cv)
+    rate = (shape + n) / (shape + expected)
+    of_shape = 1 - rate - math.log1p(expected / shape)
+    for earlier in range(n):
+        of_shape += 1 / (shape + earlier)
+    return -rate, -2 * of_shape * shape**2 * cv
 
 
 @kernel
@@ -54,9 +92,11 @@ def log_probability(
     ageing: Floats,
     level: Floats,
     drive: Floats,
+    urge: Floats,
     lag_s: Floats,
     start_log_odds: Floats,
     trial_cv: Floats,
+    first_cv: Floats,
     row: Ints,
     counted: Floats,
     knot_s: Floats,
@@ -68,31 +108,33 @@ def log_probability(
     switches: Ints,
     starts: Ints,
 ) -> tuple[Floats, Floats, Floats, Floats]:
-    """By trial. Each trial's integrated hazard and the two `_hazards` follow, for the gradient."""
+    """By trial. Each spell's integrated hazard and the two `_hazards` follow, for the gradient."""
     heard = lagged(drive, lag_s, knot_s, end_s, first_knot)[0]
-    by_age, by_time = _hazards(ageing, heard)
-    total, expected = np.zeros(len(counted)), np.zeros(len(counted))
+    by_age, by_time = _hazards(ageing, heard, urge)
+    total, expected = np.zeros(len(counted)), np.empty(len(spells))
     for at in range(len(spells)):
-        trial, series, kind = spells[at, 0], spells[at, 1], spells[at, 2]
-        own_age, own_time, summed = by_age[row[series, kind & 1]], by_time[kind & 1], 0.0
-        for entry in range(np.uint64(spells[at, 3]), np.uint64(spells[at, 4])):
+        trial, series, kind, n = spells[at, 0], spells[at, 1], spells[at, 2], spells[at, 3]
+        own, summed = row[series, kind], 0.0
+        for entry in range(np.uint64(spells[at, 4]), np.uint64(spells[at, 5])):
             age, time = np.uint64(bins[entry, 0]), np.uint64(bins[entry, 1])
-            summed += exposure_s[entry] * own_age[age] * own_time[time]
-        expected[trial] += summed * math.exp(level[series, kind])
+            summed += exposure_s[entry] * by_age[own, age] * by_time[kind, time]
+        expected[at] = summed * math.exp(level[series, kind])
+        total[trial] += n * level[series, kind]
+        if kind >= FIRST_ONE:
+            total[trial] += _over_rates(n, expected[at], first_cv[trial])
     for at in range(len(switches)):
         trial, series, kind = switches[at, 0], switches[at, 1], switches[at, 2]
-        total[trial] += ageing[row[series, kind & 1], switches[at, 3]] + level[series, kind]
-        total[trial] += (0.5 - (kind & 1)) * heard[switches[at, 4]]
+        age, time = switches[at, 3], switches[at, 4]
+        total[trial] += ageing[row[series, kind], age] + (0.5 - (kind & 1)) * heard[time]
+        if kind == FIRST_ONE:
+            total[trial] += urge[time]
     for at in range(len(starts)):
         against = (1 - 2 * starts[at, 2]) * start_log_odds[starts[at, 1]]
         total[starts[at, 0]] -= max(against, 0.0) + math.log1p(math.exp(-abs(against)))
+    n_later, later = _later_phases(n_switches, spells, expected)
     for trial in range(len(counted)):
-        # The trial's own rate has a gamma distribution, which integrates out.
-        shape, n = 1 / max(trial_cv[trial] ** 2, 1e-8), n_switches[trial]
-        total[trial] += math.lgamma(shape + n) - math.lgamma(shape) - n * math.log(shape)
-        total[trial] -= (shape + n) * math.log1p(expected[trial] / shape)
-        total[trial] *= counted[trial]
-    return total, expected, by_age, by_time
+        total[trial] += _over_rates(n_later[trial], later[trial], trial_cv[trial])
+    return total * counted, expected, by_age, by_time
 
 
 @kernel
@@ -101,9 +143,11 @@ def gradients(
     ageing: Floats,
     level: Floats,
     drive: Floats,
+    urge: Floats,
     lag_s: Floats,
     start_log_odds: Floats,
     trial_cv: Floats,
+    first_cv: Floats,
     row: Ints,
     counted: Floats,
     knot_s: Floats,
@@ -118,41 +162,39 @@ def gradients(
     by_age: Floats,
     by_time: Floats,
     of_trials: Floats,
-) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats]:
-    """Carry the gradient of each trial's log probability back to `ageing` … `trial_cv`."""
-    of_ageing, of_level, of_heard = np.zeros(ageing.shape), np.zeros(level.shape), drive * 0.0
-    of_start, of_cv, of_expected = start_log_odds * 0.0, counted * 0.0, counted * 0.0
+) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, Floats, Floats]:
+    """Carry the gradient of each trial's log probability back to `ageing` … `first_cv`."""
+    of_ageing, of_level = np.zeros(ageing.shape), np.zeros(level.shape)
+    of_time, of_start = np.zeros(by_time.shape), np.zeros(len(start_log_odds))
+    weight, of_later = of_trials * counted, np.empty(len(counted))
+    of_trial_cv, of_first_cv = np.empty(len(counted)), np.zeros(len(counted))
+    n_later, later = _later_phases(n_switches, spells, expected)
     for trial in range(len(counted)):
-        shape, n = 1 / max(trial_cv[trial] ** 2, 1e-8), n_switches[trial]
-        weight, rate = of_trials[trial] * counted[trial], (shape + n) / (shape + expected[trial])
-        of_shape = 1 - rate - math.log1p(expected[trial] / shape)
-        for earlier in range(n):
-            of_shape += 1 / (shape + earlier)
-        of_cv[trial] = -2 * weight * of_shape * shape**2 * trial_cv[trial]
-        of_expected[trial] = -weight * rate
+        of_later[trial], of_cv = _over_rates_slopes(n_later[trial], later[trial], trial_cv[trial])
+        of_trial_cv[trial] = weight[trial] * of_cv
     for at in range(len(spells)):
-        trial, series, kind = spells[at, 0], spells[at, 1], spells[at, 2]
-        own_age, of_age = by_age[row[series, kind & 1]], of_ageing[row[series, kind & 1]]
-        own_time, sign, summed = by_time[kind & 1], 0.5 - (kind & 1), 0.0
-        factor = of_expected[trial] * math.exp(level[series, kind])
-        for entry in range(np.uint64(spells[at, 3]), np.uint64(spells[at, 4])):
+        trial, series, kind, n = spells[at, 0], spells[at, 1], spells[at, 2], spells[at, 3]
+        of_expected = of_later[trial]
+        if kind >= FIRST_ONE:
+            of_expected, of_cv = _over_rates_slopes(n, expected[at], first_cv[trial])
+            of_first_cv[trial] += weight[trial] * of_cv
+        of_level[series, kind] += weight[trial] * (n + of_expected * expected[at])
+        own, factor = row[series, kind], weight[trial] * of_expected * math.exp(level[series, kind])
+        for entry in range(np.uint64(spells[at, 4]), np.uint64(spells[at, 5])):
             age, time = np.uint64(bins[entry, 0]), np.uint64(bins[entry, 1])
-            part = factor * exposure_s[entry] * own_age[age] * own_time[time]
-            of_age[age] += part
-            of_heard[time] += sign * part
-            summed += part
-        of_level[series, kind] += summed
+            part = factor * exposure_s[entry] * by_age[own, age] * by_time[kind, time]
+            of_ageing[own, age] += part
+            of_time[kind, time] += part
     for at in range(len(switches)):
         trial, series, kind = switches[at, 0], switches[at, 1], switches[at, 2]
-        weight = of_trials[trial] * counted[trial]
-        of_ageing[row[series, kind & 1], switches[at, 3]] += weight
-        of_level[series, kind] += weight
-        of_heard[switches[at, 4]] += (0.5 - (kind & 1)) * weight
+        of_ageing[row[series, kind], switches[at, 3]] += weight[trial]
+        of_time[kind, switches[at, 4]] += weight[trial]
     for at in range(len(starts)):
         trial, series = starts[at, 0], starts[at, 1]
         p_two = (1 + math.tanh(start_log_odds[series] / 2)) / 2
-        of_start[series] += of_trials[trial] * counted[trial] * (starts[at, 2] - p_two)
+        of_start[series] += weight[trial] * (starts[at, 2] - p_two)
 
+    of_heard = (of_time[0] - of_time[1] + of_time[2] - of_time[3]) / 2
     _, before, share, slope = lagged(drive, lag_s, knot_s, end_s, first_knot)
     of_drive, of_lag = drive * 0.0, lag_s * 0.0
     for series in range(len(lag_s)):
@@ -161,12 +203,13 @@ def gradients(
             if share[at]:
                 of_drive[before[at] + 1] += share[at] * of_heard[at]
             of_lag[series] -= slope[at] * of_heard[at]
-    return of_ageing, of_level, of_drive, of_lag, of_start, of_cv
+    of_urge = of_time[FIRST_ONE].copy()
+    return of_ageing, of_level, of_drive, of_urge, of_lag, of_start, of_trial_cv, of_first_cv
 
 
 @kernel
 def sketches(
-    n_trials: int,
+    scale: Floats,
     by_age: Floats,
     by_time: Floats,
     level: Floats,
@@ -178,13 +221,15 @@ def sketches(
     """The root of every bin's integrated hazard, added with a random sign into one of a few sums.
 
     By (trial, sum). The squared slopes of these sums add up, on average, to those of the bins.
+    The hazards are first multiplied by `scale`, which is by (trial, whether the phase is a first).
     """
-    sums, state = np.zeros((n_trials, N_SKETCHES)), 1
+    sums, state = np.zeros((len(scale), N_SKETCHES)), 1
     for at in range(len(spells)):
         trial, series, kind = spells[at, 0], spells[at, 1], spells[at, 2]
-        own_age, factor = by_age[row[series, kind & 1]], math.exp(level[series, kind])
-        for entry in range(spells[at, 3], spells[at, 4]):
-            hazard = factor * own_age[bins[entry, 0]] * by_time[kind & 1, bins[entry, 1]]
+        own_age, factor = by_age[row[series, kind]], math.exp(level[series, kind])
+        factor *= scale[trial, kind // 2]
+        for entry in range(spells[at, 4], spells[at, 5]):
+            hazard = factor * own_age[bins[entry, 0]] * by_time[kind, bins[entry, 1]]
             state = (state * 1_103_515_245 + 12_345) & 0x7FFF_FFFF
             sign = 2 * (state >> 30) - 1
             sums[trial, entry % N_SKETCHES] += sign * math.sqrt(exposure_s[entry] * hazard)
@@ -201,22 +246,22 @@ def _alternate(
     born_s: float,
     now_s: float,
     percept: int,
-    rate: float,
+    rates: Floats,
     rng: np.random.Generator,
     times_s: Floats,
 ) -> int:
     """Switch from `now_s` on, until the last bin ends or `times_s` is full. Returns how often."""
-    kind, age, time, n_switches = 2 + percept, 0, 0, 0
-    left = rng.standard_exponential() / rate
+    kind, age, time, n_switches = FIRST_ONE + percept, 0, 0, 0
+    left = rng.standard_exponential() / rates[1]
     while time < len(end_s) and n_switches < len(times_s):
         aged_s = born_s + age_edges_s[age + 1]
         until_s = min(aged_s, end_s[time])
-        hazard = by_kind[kind] * by_age[kind & 1, age] * by_time[kind & 1, time]
+        hazard = by_kind[kind] * by_age[kind, age] * by_time[kind, time]
         used = hazard * max(until_s - now_s, 0.0)
         if used > left:
             born_s = now_s = times_s[n_switches] = now_s + left / hazard
             kind, age, n_switches = 1 - (kind & 1), 0, n_switches + 1
-            left = rng.standard_exponential() / rate
+            left = rng.standard_exponential() / rates[0]
         else:
             left, now_s = left - used, max(now_s, until_s)
             if aged_s < end_s[time]:
@@ -231,20 +276,24 @@ def switch_times(
     ageing: Floats,
     level: Floats,
     heard: Floats,
+    urge: Floats,
     age_edges_s: Floats,
     end_s: Floats,
     start_s: float,
     report_s: float,
     percept: int,
-    rate: float,
+    rates: Floats,
     most: int,
     rng: np.random.Generator,
 ) -> Floats:
-    """One run's switches, after `percept` is first reported. `ageing` is by (percept, age bin)."""
-    by_age, by_time = _hazards(ageing, heard)
+    """One run's switches, after `percept` is first reported.
+
+    `ageing` is by (kind of phase, age bin). `rates` holds the later phases' and the first's.
+    """
+    by_age, by_time = _hazards(ageing, heard, urge)
     times_s = np.empty(most)
     n_switches = _alternate(
-        by_age, by_time, np.exp(level), age_edges_s, end_s, start_s, report_s, percept, rate, rng,
+        by_age, by_time, np.exp(level), age_edges_s, end_s, start_s, report_s, percept, rates, rng,
         times_s,
     )  # fmt: skip
     return times_s[:n_switches]
@@ -255,6 +304,7 @@ def shares_of_two(
     ageing: Floats,
     level: Floats,
     heard: Floats,
+    urge: Floats,
     age_edges_s: Floats,
     end_s: Floats,
     start_s: float,
@@ -266,7 +316,7 @@ def shares_of_two(
     rng: np.random.Generator,
 ) -> Floats:
     """For many such runs, the share of each window that is spent on "two", by (run, window)."""
-    by_age, by_time = _hazards(ageing, heard)
+    by_age, by_time = _hazards(ageing, heard, urge)
     by_kind, times_s = np.exp(level), np.empty(most)
     shares = np.zeros((len(rates), len(windows_s) - 1))
     for run in range(len(rates)):

@@ -16,10 +16,11 @@ from ...questions import one_stream
 from ...readings import Readings
 from ..base import AsData, TaskLikelihood, Trials
 from ..distributions import Distribution
-from .hazard import ageing, first_phases
+from .hazard import RATES, ageing, first_phases, rows_of
 from .switching import Switching
 from .tally import Phases, Reported, Tally, tally
 from .timeline import Run, runs_of
+from .urges import Urges
 
 # An observer that has a gain of its own needs a bound only to keep its log odds finite.
 FINITE = 1e-6
@@ -91,19 +92,24 @@ class HeldKeysLikelihood(TaskLikelihood):
         """The series that each knot is in."""
         return np.repeat(np.arange(len(self.runs)), np.diff(self.bins[2]))
 
+    @cached_property
+    def _urges(self) -> Urges:
+        return Urges.of(self.observer, self.runs, self.series.listener.to_numpy())
+
     def distribution(self, p_yes: Any, values: Values, data: AsData) -> Distribution:
         listener = self.series.listener.to_numpy()
         whose = listener, listener[self.knot_series], self.cells.listener.to_numpy()
         terms = observer_terms(
             self.observer,
             p_yes[data(self.reading)],
+            self._urges.at(values, data),
             values,
             *map(data, (*whose, self.bins[2][:-1])),
         )
-        return self.switching(terms, np.column_stack([listener, listener]), data)
+        return self.switching(terms, rows_of(listener), data)
 
     def switching(self, terms: Sequence[Any], row: Ints, data: AsData) -> Switching:
-        """The distribution of these trials, given its first six fields and `row`."""
+        """The distribution of these trials, given `row` and the fields before it."""
         counted = self.cells.n_trials.to_numpy(float, copy=True)
         return Switching(*terms, *map(data, (row, counted, *self.bins, *self.tally)))
 
@@ -185,13 +191,14 @@ class HeldKeysLikelihood(TaskLikelihood):
 def observer_terms(
     observer: Observer,
     p_yes: Any,
+    urge: Any,
     values: Values,
     of_series: Any,
     of_knot: Any,
     of_trial: Any,
     first_knot: Any,
 ) -> tuple[Any, ...]:
-    """The first six fields of `Switching`, from `p_yes` by knot and `values` by listener.
+    """The fields of `Switching` before `row`. `p_yes` is by knot, and `values` by listener.
 
     The `of_` arrays say which listener each series, knot and trial belongs to.
     """
@@ -201,7 +208,8 @@ def observer_terms(
         drive = -values["gain"][of_knot] * bounded_log_odds(p_yes)
     start = bounded_log_odds(values["starts_two"], FINITE)[of_series] + drive[first_knot] / 2
     level, lag_s = first_phases(values)[of_series], values["lag_s"][of_series]
-    return ageing(values), level, drive, lag_s, start, values["trial_cv"][of_trial]
+    cvs = (values[each.name][of_trial] for each in RATES)
+    return ageing(values), level, drive, urge, lag_s, start, *cvs
 
 
 def time_bins(runs: Sequence[Run]) -> tuple[Floats, Floats, Ints]:

@@ -53,7 +53,7 @@ class Tally(NamedTuple):
     Attributes
     ----------
     spells
-        Rows of (trial, series, kind of phase, first entry, last entry + 1).
+        Rows of (trial, series, kind of phase, switches, first entry, last entry + 1).
     bins, exposure_s
         By entry: its (age bin, time bin), and the exact time spent there.
     switches
@@ -77,8 +77,8 @@ def tally(reports: Iterable[Reported]) -> Tally:
             starts.append((each.trial, each.series, each.phases.is_two[0]))
     keys = ["trial", "series", "kind", "age", "time"]
     frame = pd.DataFrame(np.concatenate(pieces), columns=[*keys, "seconds", "switched"])
-    entries = frame.groupby(keys).seconds.sum().reset_index()
-    spells = entries.groupby(keys[:3]).size().reset_index(name="size")
+    entries = frame.groupby(keys).sum().reset_index()
+    spells = entries.groupby(keys[:3]).switched.agg(["sum", "size"]).reset_index()
     stop = spells.pop("size").cumsum()
     return Tally(
         _whole(spells.assign(first=stop.shift(fill_value=0), stop=stop)),

@@ -24,11 +24,12 @@ from unbraid.model.tasks.held_keys.timeline import runs_of
 from unbraid.stimuli.paradigms import Galloping
 
 RULE = {"gain": 1.1, "dwell_s": 1.5, "rise_s": 1.2, "first_hold": 1.8, "steepness": 2.2}
-RULE |= {"settling": 0.3, "trial_cv": 0.4, "starts_two": 0.3, "lag_s": 0.6}
+RULE |= {"settling": 0.3, "trial_cv": 0.4, "starts_two": 0.3, "lag_s": 0.6, "first_cv": 0.6}
 VALUES = {
     GAUSSIAN: {"sigma": 45, "alpha": 0.05, **RULE},
     ADAPTING: {"sigma": 22, "alpha": 0.03, "kappa": 0.6, "lean": 2.5, "lean_s": 1.5, **RULE},
 }
+VALUES[ADAPTING]["urgency"] = 0.7
 CONTEXT = "df_st=6\nn_cycles=10\ncontext_cycles=6\ncontext_gap_s=1.44\ncontext_df_st=3"
 MOVING = "df_st=5\nn_cycles=32\ndf_depth_st=2\ndf_period_s=4"
 
@@ -45,10 +46,16 @@ def simulated(observer, design):
     return data, likelihood, unconstrained(likelihood, VALUES[observer])
 
 
-def by_integration(phases, tones, v):
+def over_rates(n_switches, integral, cv):
+    rates = gamma(cv**-2, scale=cv**2)
+    mixed = quad(lambda rate: rates.pdf(rate) * rate**n_switches * np.exp(-rate * integral), 0, 20)
+    return np.log(mixed[0])
+
+
+def by_integration(phases, tones, separations_st, v):
     """One trial's log density, from the definition, on a fine grid and with no shared code."""
     listener, log_density, n_switches, integral = ModelListener(ADAPTING, v), 0.0, 0, 0.0
-    for run in runs_of(tones):
+    for run, df_st in zip(runs_of(tones), separations_st, strict=True):
         p_one, edges_s = listener.p_yes_along(run.questions), run.edges_s
         middles_s = (edges_s[1:] + edges_s[:-1]) / 2
         drive = np.interp(middles_s - v["lag_s"], run.knot_s, -logit(p_one))
@@ -60,16 +67,22 @@ def by_integration(phases, tones, v):
             time_s = np.linspace(from_s, to_s - 1e-9, 20_000)
             age_s = time_s - (phase.onset_s if at else run.start_s)
             x = np.exp(LOG_AGES[np.digitize(age_s, AGE_EDGES_S) - 1]) / v["rise_s"]
-            hazard = (1 + x) ** -v["settling"] / (1 + x ** -v["steepness"]) / v["dwell_s"]
+            hazard = 1 / (1 + x ** -v["steepness"]) / v["dwell_s"]
             sign = 1 if phase.percept == "one" else -1
             hazard *= np.exp(sign * drive[np.digitize(time_s, edges_s) - 1] / 2)
-            hazard /= 1 if at else v["first_hold"]
-            integral += hazard.mean() * (to_s - from_s)
-            if phase.switched and phase.offset_s < edges_s[-1]:
-                log_density, n_switches = log_density + np.log(hazard[-1]), n_switches + 1
-    rates = gamma(v["trial_cv"] ** -2, scale=v["trial_cv"] ** 2)
-    mixed = quad(lambda rate: rates.pdf(rate) * rate**n_switches * np.exp(-rate * integral), 0, 9)
-    return log_density + np.log(mixed[0])
+            hazard /= (1 + x) ** v["settling"] if at else v["first_hold"]
+            if not at and phase.percept == "one":
+                hazard *= (np.hypot(df_st / 0.125 / v["sigma"], 0.1) / 2) ** v["urgency"]
+            ended = int(phase.switched and phase.offset_s < edges_s[-1])
+            log_density += ended * np.log(hazard[-1])
+            if at:
+                n_switches, integral = (
+                    n_switches + ended,
+                    integral + hazard.mean() * (to_s - from_s),
+                )
+            else:
+                log_density += over_rates(ended, hazard.mean() * (to_s - from_s), v["first_cv"])
+    return log_density + over_rates(n_switches, integral, v["trial_cv"])
 
 
 def test_the_likelihood_is_that_of_the_definition():
@@ -90,7 +103,7 @@ def test_the_likelihood_is_that_of_the_definition():
     likelihood = likelihood_for(data, ADAPTING)
     assert likelihood.parts[0].observed.tolist() == [3]
     [found] = likelihood.log_probability(likelihood.at(unconstrained(likelihood, values)))
-    expected = by_integration(data.phases, data.stimuli[0].sequences[0], values)
+    expected = by_integration(data.phases, data.stimuli[0].sequences[0], (3, 6), values)
     assert found == pytest.approx(expected, abs=0.02)
 
 
