@@ -32,13 +32,18 @@ MERGING_POWER = 1.3
 # An error above this share of the tolerance may really be over it.
 DOUBTFUL = 0.75
 FIRST_BLOCK_TONES, BLOCK_TONES = 36, 128
+# Without forgetting and at an α below this, sources open early or never, so nearly all of a
+# series' noise arises in its first tones.
+OPENS_EARLY = 0.005
+# Beyond this many tones, its particles then fall as 1 / tones heard, to this share of their number.
+OPENING_TONES, CLOSING_SHARE = 100, 1 / 3
 # Answers may be called steady once the first half of what was heard has faded to this share.
 FADED = 0.05
 # They then must have moved by less than this many standard errors, plus this much probability.
 STEADY_ERRORS, STEADY_DRIFT = 1.0, 0.001
 # An answer that is below this and still falling is steady for any observer.
 VANISHED = 0.002
-# A steady answer is the mean over this many lengths, and a series' error that over this many.
+# A steady answer is the mean of up to this many lengths, and a series' error that of this many.
 N_STEADY, N_NEIGHBOURS = 3, 5
 
 
@@ -90,14 +95,17 @@ def _run(
     due = marking.n_heard
     runs = [before_any_tone()] * N_RUNS
     p, error = np.zeros((2, len(queries), len(log_alphas)))
+    never_forgets = links.fades(len(links) - 1, len(links))[0, 0] == 1
+    tapers = is_series and never_forgets and log_alphas[0] < np.log(OPENS_EARLY)
     for start, stop in _blocks(due.max() + 1, is_series):
+        size = _tapered(n_particles, stop, len(links)) if tapers else n_particles
         end = min(stop + MAX_TONES_AHEAD, len(links))
         block = links.rows(start, end), links.fades(start, end)
         ladder = alpha_ladder(log_alphas[0], log_alphas[-1], queries[-1].n_heard)
         log_weights = np.empty((N_RUNS, len(queries), 2, len(log_alphas)))
         for run, seeds in enumerate(rng.integers(2**62, size=(N_RUNS, stop - start))):
             runs[run] = hear_looking_ahead(
-                runs[run], *block, seeds, marking, ahead, ladder, n_particles, log_alphas,
+                runs[run], *block, seeds, marking, ahead, ladder, size, log_alphas,
                 log_weights[run],
             )  # fmt: skip
         live, new = slice(len(log_alphas)), (start <= due) & (due < stop)
@@ -105,7 +113,7 @@ def _run(
             p[new, live], error[new, live] = pooled(log_weights[:, new])
 
         recent = (stop // 2 <= due) & (due < stop)
-        if is_series and recent.sum() > N_STEADY:
+        if is_series and recent.sum() > 1:
             has_forgotten = block[1][0, start // 2] < FADED
             n_changing = _n_changing(p[recent, live], error[recent, live], has_forgotten)
             steady = slice(n_changing, len(log_alphas))
@@ -118,6 +126,11 @@ def _run(
         # Errors from few runs are themselves noisy, and the largest of many would mislead.
         error = np.sqrt(np.abs(uniform_filter1d(error**2, N_NEIGHBOURS, axis=0)))
     return p, error
+
+
+def _tapered(n_particles: int, n_heard: int, n_tones: int) -> int:
+    factor = max(CLOSING_SHARE * n_tones, OPENING_TONES) / max(n_heard, OPENING_TONES)
+    return max(FIRST_PARTICLES, int(n_particles * factor))
 
 
 def _n_changing(p: Floats, error: Floats, has_forgotten: bool) -> int:
