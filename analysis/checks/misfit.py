@@ -8,7 +8,7 @@ from scipy.stats import norm
 
 from ...stimuli.tasks import STREAM_REPORT, Task
 from ...stimuli.tones import Floats
-from ..inference.predictive import BIN, Layout, Pooled, Predictive
+from ..inference.predictive import BIN, TIME, Layout, Pooled, Predictive
 from ..plots.labels import row_label, words
 
 FALSE_ALARM_RATE = 0.05
@@ -81,7 +81,7 @@ def _gaps(pooled: Pooled, layout: Layout, task: Task) -> list[str]:
         if abs(z) > norm.isf(FALSE_ALARM_RATE):
             place = own[fixed + layout.x].astype(object).iloc[0].copy()
             if len(own) > 1:
-                place[layout.x[0]] = "{:g} to {:g}".format(*own[layout.x[0]].iloc[[0, -1]])
+                place[layout.x[0]] = _span(own[layout.x[0]])
             where = row_label(place)
             leaning = "segregated" if predicted > observed else "integrated"
             fault = f"is too {leaning}" if task.answers == STREAM_REPORT.answers else "is off"
@@ -91,6 +91,12 @@ def _gaps(pooled: Pooled, layout: Layout, task: Task) -> list[str]:
             )
             gaps.append((abs(z), sentence))
     return [sentence for _, sentence in sorted(gaps, reverse=True)[:MAX_LISTED]]
+
+
+def _span(values: pd.Series) -> str:
+    """Moments in a trial are the middles of windows, whose decimals mean little."""
+    ends = values.agg(["min", "max"])
+    return "{:g} to {:g}".format(*ends.round(1) if values.name == TIME else ends)
 
 
 def _trends(pooled: Pooled, layout: Layout, answer: str) -> list[str]:
@@ -115,7 +121,7 @@ def _trends(pooled: Pooled, layout: Layout, answer: str) -> list[str]:
             where = f"At {row_label(own[layout.panel].iloc[0])}, the" if layout.panel else "The"
             amount = "too little" if rise > replicated.mean() else "too much"
             verb = "builds up" if x in {"n_cycles", "time_s"} else f"rises with {words(x)}"
-            span = row_label(pd.Series({x: f"{own[x].min():g} to {own[x].max():g}"}))
+            span = row_label(pd.Series({x: _span(own[x])}))
             sentences.append(
                 f"{where} model {verb} {amount}: over {span}, "
                 f"the share of {answer} changes by {rise:+.2f} for listeners and "

@@ -17,7 +17,7 @@ from .likelihood import Predictor
 
 N_DRAWS, MAX_VALUES_AT_ONCE = 1000, 2_000_000
 MAX_NAMED_CONDITIONS, MAX_PANELS, MAX_LINES = 60, 12, 8
-BIN, TIME = "predicted_share", "time_s"
+BIN, TIME, SINCE = "predicted_share", "time_s", "sounding_since_s"
 
 
 class Pooled(NamedTuple):
@@ -63,6 +63,8 @@ class Predictive:
         rows = np.flatnonzero(self.frame.task == task) if task else np.arange(len(self.frame))
         groups = self.frame.iloc[rows].groupby(list(by), dropna=False)
         frame = groups[["n_trials", "n_yes"]].sum().reset_index()
+        if TIME in by and SINCE in self.frame:
+            frame[SINCE] = groups[SINCE].min().to_numpy()
         members, n_trials = indicator(groups.ngroup().to_numpy()), frame.n_trials.to_numpy()
         expected = self.expected_counts[:, rows] @ members / n_trials
         replicated = self.replicated_counts[:, rows] @ members / n_trials
@@ -75,7 +77,7 @@ class Predictive:
     def table(self) -> pd.DataFrame:
         """The content of predictions.csv."""
         own = [name for name in self.condition_columns if name not in self.listeners]
-        frame = self.pooled(["listener", "task", *own]).frame
+        frame = self.pooled(["listener", "task", *own]).frame.drop(columns=SINCE, errors="ignore")
         listeners = self.listeners.drop(columns="task", errors="ignore")  # there with --by task
         return listeners.iloc[frame.pop("listener")].reset_index(drop=True).join(frame)
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from ...stimuli.tasks import Task
-from ..inference.predictive import BIN, Predictive
+from ..inference.predictive import BIN, SINCE, TIME, Predictive
 from .colours import MODEL, OBSERVED, colours_of, is_scale
 from .labels import axes_label, condition_label, shown
 from .style import legend, literal, panels
@@ -22,6 +22,8 @@ LEAST_TRIALS_TO_REPLICATE = 10
 # A curve with more points has small dots, and ticks at round numbers.
 MAX_MARKED_POINTS = 12
 MAX_POINTS_IN_A_COLUMN = 100
+# With more curves in time than this, their bands hide each other, so each gets a panel.
+MAX_CURVES_TOGETHER = 4
 # Lines are moved apart, in all by this share of a step, so that their dots and bars do not hide.
 CURVE_SPREAD, BAR_SPREAD = 0.12, 0.6
 
@@ -84,6 +86,9 @@ def answers_figure(
     predictive: Predictive, task: Task, roles: Roles, participants: Sequence[str] | None = None
 ) -> Figure:
     frame = predictive.pooled(roles.columns, task).frame
+    is_crowded = MAX_CURVES_TOGETHER < _count(frame, roles.lines) <= MAX_PANELS
+    if roles.x == [TIME] and is_crowded and not roles.panels:
+        roles = replace(roles, lines=[], panels=roles.lines)
     colours = _line_colours(frame, roles)
     if participants is None:
         parts = split(frame, roles.panels)
@@ -157,6 +162,8 @@ class Places:
 
 def draw_prediction(axes: Axes, line: pd.DataFrame, shade: str, is_curve: bool, **key: Any) -> None:
     """A line in its band, or a tick on its bar, from placed rows."""
+    if is_curve and SINCE in line:
+        line = _broken_at_silences(line)
     low, high = line.replicate_lower, line.replicate_upper
     if is_curve and len(line) > 1:
         axes.fill_between(line.place, low, high, color=shade, alpha=0.18, linewidth=0)
@@ -164,6 +171,13 @@ def draw_prediction(axes: Axes, line: pd.DataFrame, shade: str, is_curve: bool, 
     else:
         axes.vlines(line.place, low, high, color=shade, alpha=0.3, linewidth=6)
         axes.plot(line.place, line.predicted, "_", color=shade, ms=8, mew=1.2, **key)
+
+
+def _broken_at_silences(line: pd.DataFrame) -> pd.DataFrame:
+    """With an empty row wherever a silence lies between two points, so that nothing joins them."""
+    line = line.reset_index(drop=True)
+    resumed = line.index[line[SINCE] > line[TIME].shift()]
+    return line.reindex(line.index.union(resumed - 0.5))
 
 
 def draw_observed(axes: Axes, line: pd.DataFrame, shade: str, **key: Any) -> None:

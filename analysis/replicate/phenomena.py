@@ -98,7 +98,7 @@ def phenomena(listener: ModelListener) -> Iterator[Phenomenon]:
         "Reset after silence",
         "Some seconds of silence remove the build-up (Bregman 1978)",
         "4 s of silence before the last 2 of 14 cycles remove three quarters of the build-up",
-        *("", share, ["2 cycles", "14 cycles", "12, silence, 2"], None, p),
+        *("", share, ["2 cycles", "14 cycles", "2 cycles, after 12, and silence"], None, p),
         reproduced=abs(p[2] - p[0]) <= (p[1] - p[0]) / 4,
     )
     p = [p_two((context_st, 14), (6, 14), silence_s=1.44) for context_st in (3, 12)]

@@ -82,7 +82,8 @@ class TaskLikelihood(ABC):
     def shares(self) -> pd.DataFrame:
         """What figures and checks show: `n_yes` of `n_trials`, by `listener` and `condition`.
 
-        A report that runs in time has a row for each `time_s` too.
+        A report that runs in time has a row for each `time_s` too. It may give `sounding_since_s`,
+        the end of the latest silence, where curves are broken.
         """
 
     @abstractmethod

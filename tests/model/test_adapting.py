@@ -14,6 +14,8 @@ from unbraid.model.observers import ADAPTING, FADING
 from unbraid.model.population.plans import Cohort
 from unbraid.model.posterior import infer
 from unbraid.model.questions import one_stream
+from unbraid.model.tasks.held_keys.timeline import runs_of
+from unbraid.model.tasks.held_keys.urges import Urges
 from unbraid.stimuli.paradigms import Galloping
 
 VALUES = {"sigma": 22, "alpha": 0.03, "kappa": 0.7, "gain": 1.4, "lean": 2.5, "lean_s": 1.5}
@@ -67,6 +69,14 @@ def test_any_cue_adapts_as_pitch_does():
         by_pitch, abs=NOISE
     )
     assert listener.p_yes(one_stream(aba(0))) > 0.9
+
+
+def test_any_cue_urges_the_first_phase_as_pitch_does():
+    values = {"sigma": 20, "sigma_azimuth_deg": 200, "urgency": 0.8}
+    values = {name: np.array([each]) for name, each in values.items()}
+    for tones in aba(5), aba(0, delta_azimuth_deg=50), aba(3, delta_azimuth_deg=40):
+        urge = Urges.of(ADAPTING, runs_of(tones), np.array([0])).at(values, np.asarray)
+        np.testing.assert_allclose(urge, 0.8 * np.log(np.hypot(40 / 20, 0.1) / 2), atol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,8 @@ class HeldKeysLikelihood(TaskLikelihood):
     @cached_property
     def shares(self) -> pd.DataFrame:
         """`n_yes` sums the trials' shares of "two" in a window, whose middle is `time_s`."""
-        return self._by_time[["n_trials", "n_yes"]].sum().reset_index()
+        joined = {"n_trials": "sum", "n_yes": "sum", "sounding_since_s": "min"}
+        return self._by_time.agg(joined).reset_index()
 
     def replicate(
         self, draws: Sequence[Distribution], rng: np.random.Generator
@@ -179,6 +180,7 @@ class HeldKeysLikelihood(TaskLikelihood):
         middles_s = np.concatenate([(each[1:] + each[:-1]) / 2 for each in self._windows_s])
         return frame.assign(
             time_s=middles_s.round(3),
+            sounding_since_s=np.repeat([run.start_s for run in self.runs], [*map(len, n_yes)]),
             n_trials=np.concatenate(n_trials),
             n_yes=np.concatenate(n_yes),
         )

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from listeners import unconstrained
+from matplotlib.figure import Figure
 from scipy.integrate import quad
 from scipy.special import expit, logit
 from scipy.stats import f_oneway, gamma
@@ -13,6 +14,7 @@ import unbraid as ub
 from unbraid.analysis.fit.options import likelihood_for
 from unbraid.analysis.inference.information import Information
 from unbraid.analysis.inference.predictive import predict_answers
+from unbraid.analysis.plots.answers import draw_answers
 from unbraid.analysis.recover.cohorts import simulated_data
 from unbraid.data.study import parse_study
 from unbraid.model.listener import ModelListener
@@ -144,6 +146,16 @@ def test_each_parameter_is_recovered_from_whole_simulated_trials(observer, condi
     assert curves.time_s.min() == 2.0  # the first report comes at 1.85 s
     np.testing.assert_allclose(curves.predicted, curves.observed, atol=0.07)
     assert curves.observed.between(curves.replicate_lower, curves.replicate_upper).mean() > 0.65
+
+
+def test_a_curve_is_not_drawn_across_a_silence():
+    _, likelihood, point = simulated(ADAPTING, study(3, CONTEXT))
+    predictive = predict_answers(likelihood, [(point, {})], np.random.default_rng(0))
+    draw_answers(axes := Figure().subplots(), predictive, predictive.tasks[0])
+    time_s = axes.lines[0].get_xdata()
+    [gap] = np.flatnonzero(np.isnan(time_s))
+    assert time_s[gap - 1] < 3 and time_s[gap + 1] > 4.44
+    assert "sounding_since_s" not in predictive.table()
 
 
 def test_simulated_listeners_alternate_as_people_do():
