@@ -10,6 +10,7 @@ import pandas as pd
 from measure import SHARED, markdown
 
 import unbraid as ub
+from unbraid.model.observers import OBSERVERS
 
 TRIALS = SHARED / "listeners/snyder2009/trials.csv"
 
@@ -44,4 +45,4 @@ def main(observers):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["gaussian", "fading"])
+    main(sys.argv[1:] or list(OBSERVERS))

@@ -119,7 +119,7 @@ def as_spans(
     is_cut = ~outside & ((rows.onset_s < 0) | (rows.offset_s > end_s + TOLERANCE_S))
     if is_cut.any():
         cut = count_rows(rows.index[is_cut].tolist())
-        notes.append(f"{table.source}: {cut} reached outside the sound, and were cut to fit it.")
+        notes.append(f"{table.source}: cut {cut} that reached outside the sound.")
     rows = rows.assign(onset_s=rows.onset_s.clip(lower=0), offset_s=rows.offset_s.clip(upper=end_s))
     rows = rows[~outside & ~is_empty].sort_values(["trial", "onset_s"])[list(SPAN_COLUMNS)]
 
