@@ -14,6 +14,7 @@ SHARED = HERE.parents[1] / "shared"
 RELEASE = "c423187"
 NEXT_PART = "\f"
 UNBRAID = Path(sys.executable).with_name("unbraid")
+MAIN = "from unbraid.cli.main import main; main()"
 POSTERIOR = "import sys; from unbraid.analysis.fit import fit; assert fit(sys.argv[1]).converged"
 
 

@@ -7,9 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measure import RELEASE, markdown, released, run
+from measure import MAIN, RELEASE, markdown, released, run
 
-MAIN = "from unbraid.cli.main import main; main()"
 BRIEF_ORDERS = """
 name = "brief"
 paradigm = "three-stream"
