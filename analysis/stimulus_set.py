@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 
 from ..data.io.results import Provenance, result_folder
 from ..data.io.tables import write_table
-from ..data.study import Study, describe
+from ..data.study import Study
 from ..data.study.builtin import load_study
+from ..data.study.conditions import describe
 from ..errors import InputError, located
 from ..parallel import track
 from ..stimuli.synthesis import Sound, synthesise

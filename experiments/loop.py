@@ -9,7 +9,7 @@ from importlib.metadata import version
 
 from ..data.bids.recorder import Recorder
 from ..data.bids.records import Phase, Status, TrialRecord
-from ..data.study import describe
+from ..data.study.conditions import describe
 from ..errors import InputError
 from .responder import Responder
 from .schedule import Schedule, Step, easy_case

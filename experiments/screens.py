@@ -21,7 +21,8 @@ class Screen:
     """One screen's content. With no title and no intervals, a fixation cross shows.
 
     `choices` are (key, label) from left to right, and `intervals` label a trial's sequences.
-    `lit` names the keys that are held, or the interval that is playing.
+    `lit` names the keys that are held, or the interval that is playing. A body makes the screen a
+    page of text, unless it is only a note under the title.
     """
 
     name: str
@@ -35,6 +36,7 @@ class Screen:
     progress: float | None = None
     mood: Literal["plain", "good", "bad"] = "plain"
     can_pause: bool = True
+    body_is_a_note: bool = False
 
 
 class Screens:

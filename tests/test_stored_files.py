@@ -11,7 +11,8 @@ from sittings import events
 import unbraid as ub
 from unbraid.data.calibrations import find_calibration
 from unbraid.data.sounds.scene_sets import read_scene_set
-from unbraid.data.study import describe, parse_study
+from unbraid.data.study import parse_study
+from unbraid.data.study.conditions import describe
 from unbraid.data.study.sitting import SittingSettings
 from unbraid.experiments import builtin
 

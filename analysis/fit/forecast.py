@@ -7,8 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ...data.study import Study, describe
+from ...data.study import Study
 from ...data.study.builtin import builtin_names, load_study
+from ...data.study.conditions import describe
 from ...data.trials import read_conditions
 from ...data.trials.conditions import Conditions
 from ...errors import InputError

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ...data.continuous.keys import spans_of
-from ...data.study import Study, describe
+from ...data.study import Study
+from ...data.study.conditions import describe
 from ...data.trials import Data
 from ...model.adaptive import AdaptiveDesign
 from ...model.cues import Cues

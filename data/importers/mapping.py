@@ -17,7 +17,8 @@ from ..bids.tone_store import tones_name, trial_columns
 from ..io.missing import is_missing
 from ..io.tables import Table
 from ..stimulus_keys import keys_by_tone
-from ..study import Study, describe
+from ..study import Study
+from ..study.conditions import describe
 from ..study.tokens import with_tokens
 from ..tasks import FORMATS, format_of
 from .options import ImportOptions, plain

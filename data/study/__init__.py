@@ -1,23 +1,20 @@
 """Study files: a paradigm, its conditions, and how often each is heard."""
 
 import hashlib
-import itertools
 import json
-import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from pydantic import Field
 
 from ...errors import InputError, located, suggestion
 from ...stimuli.paradigms import PARADIGMS, Paradigm
 from ...stimuli.quantities import Settings
-from ...stimuli.synthesis import SoundSettings, check_playable
+from ...stimuli.synthesis import SoundSettings
 from ...stimuli.tasks import Task
 from ...stimuli.tokens import Token
 from ...stimuli.tones import ToneSequence
@@ -25,35 +22,25 @@ from ...stimuli.trials import Condition, Trial
 from ..io.durable import write_whole
 from ..io.text import decode, read_bytes
 from ..tone_tables import read_tones
-from .adaptive import MAX_CANDIDATES, AdaptiveSettings
+from .adaptive import AdaptiveSettings
+from .conditions import crossed_conditions, describe, easy_cases, lower_keys
 from .files import STORED, StudyFiles
 from .instructions import Instructions
+from .sections import (
+    MAX_TRIALS,
+    StudyFile,
+    adaptive_of,
+    blocked_by_of,
+    refuse_misplaced,
+    refuse_unused,
+    staircase_of,
+)
 from .sitting import SittingSettings
 from .staircase import Staircases, StaircaseSettings
-from .tokens import read_head, read_token, with_tokens
+from .tokens import read_head, read_token
 
-MAX_CONDITIONS = 5000
-MAX_TRIALS = 100_000
 # Stored beside `Study.sha256`. The hashes of 0.1.0 (version 1) cannot be compared with today's.
 HASH_VERSION = 2
-
-
-class _StudyFile(Settings):
-    format: Literal[1] = 1
-    name: Annotated[str, Field(min_length=1, max_length=60)]
-    paradigm: str
-    repeats: Annotated[int, Field(ge=1)] = 1
-    stimulus: dict[str, Any] = Field(default_factory=dict)
-    conditions: list[dict[str, Any]] = Field(default_factory=list)
-    sound: dict[str, Any] = Field(default_factory=dict)
-    sitting: dict[str, Any] = Field(default_factory=dict)
-    easy: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    text: dict[str, Any] = Field(default_factory=dict)
-    adaptive: dict[str, Any] | None = None
-    staircase: dict[str, Any] | None = None
-    blocked_by: str | list[str] = Field(default_factory=list)
-    tokens: dict[str, dict[str, Any]] = Field(default_factory=dict)
-    files: dict[str, dict[str, Any]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -201,15 +188,6 @@ class Study:
         ]
 
 
-def describe(condition: Paradigm) -> Condition:
-    """A condition's parameters as table columns. `pitches_st.B` becomes `pitches_st_b`."""
-    flat = _flatten(condition.as_keys())
-    return {
-        "_".join(path).lower(): value.name if isinstance(value, Token) else value
-        for path, value in flat.items()
-    }
-
-
 def read_study(path: Path | str) -> Study:
     content = read_bytes(Path(path), limit_mb=5)
     with located(path):
@@ -228,35 +206,35 @@ def parse_study(text: str, folder: Path | None = None) -> Study:
         ) from None
     if not document:
         raise InputError("the file is empty. Start from `unbraid study galloping`.")
-    file = _StudyFile.checked(_lower_keys(document))
+    file = StudyFile.checked(lower_keys(document))
     name = file.paradigm.strip().lower()
     if name not in PARADIGMS:
         raise InputError(f"there is no paradigm '{name}'. {suggestion(name, PARADIGMS)}")
-    _refuse_misplaced(file, PARADIGMS[name])
+    refuse_misplaced(file, PARADIGMS[name])
     files = StudyFiles(folder, file.files)
     with located("[sound]"):
-        values = _lower_keys(file.sound)
+        values = lower_keys(file.sound)
         head = {"head": read_head(values["head"], files)} if "head" in values else {}
         sound = SoundSettings.checked(values | head)
     tokens = {}
-    for title, section in _lower_keys(file.tokens).items():
+    for title, section in lower_keys(file.tokens).items():
         with located(f"[tokens.{title}]"):
-            tokens[title] = read_token(title, _lower_keys(section), files, sound.sample_rate_hz)
+            tokens[title] = read_token(title, lower_keys(section), files, sound.sample_rate_hz)
 
-    conditions = _conditions(file, PARADIGMS[name], sound, tokens)
+    conditions = crossed_conditions(file.stimulus, file.conditions, PARADIGMS[name], sound, tokens)
     if len(conditions) * file.repeats > MAX_TRIALS:
         raise InputError(f"repeats × conditions passes the limit of {MAX_TRIALS:,} trials.")
-    staircase = _staircase(file, conditions)
+    staircase = staircase_of(file, conditions)
     if conditions[0].task.compares and not staircase and file.repeats % 2:
         half = conditions[0].task.answers[-1]
         raise InputError(f"repeats must be even, so that half of the trials can be '{half}'.")
     with located("[sitting]"):
-        sitting = SittingSettings.checked(_lower_keys(file.sitting))
+        sitting = SittingSettings.checked(lower_keys(file.sitting))
     with located("[text]"):
-        instructions = Instructions.for_paradigm(conditions[0], _lower_keys(file.text))
-    easy = _easy(_lower_keys(file.easy), conditions[0], sound, tokens)
-    _refuse_unused(tokens, (*conditions, *easy))
-    adaptive = _adaptive(file, conditions)
+        instructions = Instructions.for_paradigm(conditions[0], lower_keys(file.text))
+    easy = easy_cases(lower_keys(file.easy), conditions[0], sound, tokens)
+    refuse_unused(tokens, (*conditions, *easy))
+    adaptive = adaptive_of(file, conditions)
     return Study(
         file.name.strip(),
         name,
@@ -269,155 +247,12 @@ def parse_study(text: str, folder: Path | None = None) -> Study:
         instructions,
         adaptive,
         staircase,
-        _blocked_by(file, conditions),
+        blocked_by_of(file, conditions),
         tokens,
         files.contents,
         files.hashes,
     )
 
 
-def _refuse_unused(tokens: Mapping[str, Token], conditions: tuple[Paradigm, ...]) -> None:
-    """A token that is defined and never named would otherwise be played as a sine."""
-    named = (token for each in conditions for token in (each.token, *each.tokens.values()))
-    if tokens and not any(named):
-        raise InputError(
-            f'no tone uses [tokens.{min(tokens)}]. Add token = "{min(tokens)}" to [stimulus], or '
-            f'tokens = {{ B = "{min(tokens)}" }} for one tone.'
-        )
-
-
-def _blocked_by(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> tuple[str, ...]:
-    given = [file.blocked_by] if isinstance(file.blocked_by, str) else file.blocked_by
-    columns = tuple(name.strip().lower().replace(".", "_") for name in given)
-    if columns and file.adaptive is not None:
-        raise InputError("an adaptive study chooses every trial, so it cannot be blocked_by.")
-    described = [describe(each) for each in conditions] if columns else []
-    keys = dict.fromkeys(key for each in described for key in each)
-    varying = [key for key in keys if len({each.get(key) for each in described}) > 1]
-    for name in columns:
-        if name not in varying:
-            raise InputError(
-                f"blocked_by: the conditions do not differ in '{name}'. {suggestion(name, varying)}"
-            )
-    return columns
-
-
-def _refuse_misplaced(file: _StudyFile, paradigm: type[Paradigm]) -> None:
-    """Name the section of a key that stands in another. A spelling hint would lead astray."""
-    homes = {
-        "under [stimulus]": (paradigm.model_fields, [file.stimulus, *file.conditions]),
-        "under [sitting]": (SittingSettings.model_fields, [file.sitting]),
-        "under [sound]": (SoundSettings.model_fields, [file.sound]),
-        "at the top, above every section": (("name", "paradigm", "repeats"), []),
-    }
-    for known, sections in homes.values():
-        for key in (key for each in sections for key in _lower_keys(each) if key not in known):
-            if home := next((place for place, (own, _) in homes.items() if key in own), None):
-                scope = "" if "stimulus" in home else ", and has one value for the whole study"
-                raise InputError(f"{key} belongs {home}{scope}.")
-
-
 def _chosen(settings: Settings) -> dict[str, Any]:
     return settings.model_dump(mode="json", exclude_defaults=True)
-
-
-def _adaptive(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> AdaptiveSettings | None:
-    if file.adaptive is None:
-        return None
-    with located("[adaptive]"):
-        if not conditions[0].task.adapts:
-            raise InputError("only reports of one or two streams can be adaptive.")
-        if len(conditions) > MAX_CANDIDATES:
-            raise InputError(f"{len(conditions):,} conditions pass the limit of {MAX_CANDIDATES}.")
-        if "repeats" in file.model_fields_set:
-            raise InputError("max_trials sets this study's length. Remove repeats.")
-        return AdaptiveSettings.checked(_lower_keys(file.adaptive))
-
-
-def _staircase(file: _StudyFile, conditions: tuple[Paradigm, ...]) -> StaircaseSettings | None:
-    if file.staircase is None:
-        return None
-    with located("[staircase]"):
-        if (key := conditions[0].tracked_key) is None:
-            raise InputError(f"the paradigm '{file.paradigm}' has nothing for one to track.")
-        if not all(getattr(each, key) > 0 for each in conditions):
-            raise InputError(f"{key} is where a track starts, and must be above 0.")
-        if len({repr(describe(each) | {key: 0}) for each in conditions}) < len(conditions):
-            raise InputError(
-                f"two conditions differ only in {key}, which the staircase sets. Give one value, "
-                "and use repeats for more tracks."
-            )
-        settings = StaircaseSettings.checked(_lower_keys(file.staircase))
-        if len(conditions) * file.repeats * settings.max_trials > MAX_TRIALS:
-            raise InputError(f"the tracks could pass the limit of {MAX_TRIALS:,} trials.")
-        return settings
-
-
-def _easy(
-    given: Mapping[str, Mapping[str, Any]],
-    first: Paradigm,
-    sound: SoundSettings,
-    tokens: Mapping[str, Token],
-) -> tuple[Paradigm, ...]:
-    """The paradigm's plain case of each answer, with [easy.ANSWER] laid over it."""
-    answers = first.task.answers
-    if strangers := given.keys() - set(answers):
-        raise InputError(f"[easy.{min(strangers)}]: {suggestion(min(strangers), answers)}")
-    cases = []
-    for second, answer in enumerate(answers):
-        with located(f"[easy.{answer}], the practice stimulus"):
-            own = with_tokens(_lower_keys(given.get(answer, {})), tokens)
-            case = first.easy(bool(second)).with_values(**own)
-            for tones in case.extremes():
-                check_playable(tones, sound)
-        cases.append(case)
-    return tuple(cases)
-
-
-def _conditions(
-    file: _StudyFile, paradigm: type[Paradigm], sound: SoundSettings, tokens: Mapping[str, Token]
-) -> tuple[Paradigm, ...]:
-    """Each [[conditions]] entry laid over [stimulus], with every list crossed."""
-    conditions: list[Paradigm] = []
-    for number, entry in enumerate(file.conditions or [{}], 1):
-        with located(f"[stimulus] with [[conditions]] no. {number}" if entry else "[stimulus]"):
-            flat = _flatten(_lower_keys(file.stimulus)) | _flatten(_lower_keys(entry))
-            levels = [value if isinstance(value, list) else [value] for value in flat.values()]
-            if [] in levels:
-                raise InputError(f"{'.'.join(list(flat)[levels.index([])])} is an empty list.")
-            if len(conditions) + math.prod(map(len, levels)) > MAX_CONDITIONS:
-                raise InputError(f"the lists cross to more than {MAX_CONDITIONS:,} conditions.")
-            for values in itertools.product(*levels):
-                own = _nest(dict(zip(flat, values, strict=True)))
-                condition = paradigm.checked(with_tokens(own, tokens))
-                for tones in condition.extremes():
-                    check_playable(tones, sound)
-                conditions.append(condition)
-    return tuple(conditions)
-
-
-def _lower_keys(section: Mapping[str, Any]) -> dict[str, Any]:
-    lowered = {key.strip().lower(): value for key, value in section.items()}
-    if len(lowered) < len(section):
-        raise InputError("a key appears twice, in different letter case. Keep one.")
-    return lowered
-
-
-def _flatten(section: Mapping[str, Any]) -> dict[tuple[str, ...], Any]:
-    flat: dict[tuple[str, ...], Any] = {}
-    for key, value in section.items():
-        if isinstance(value, dict):
-            flat |= {(key, name): each for name, each in value.items()}
-        else:
-            flat[key,] = value
-    return flat
-
-
-def _nest(flat: Mapping[tuple[str, ...], Any]) -> dict[str, Any]:
-    section: dict[str, Any] = {path[0]: value for path, value in flat.items() if len(path) == 1}
-    for (key, *name), value in flat.items():
-        if name:
-            if not isinstance(section.setdefault(key, {}), dict):
-                raise InputError(f"{key} is given both as one value and as a table.")
-            section[key][name[0]] = value
-    return section

@@ -7,7 +7,8 @@ import numpy as np
 from ...errors import InputError
 from ...stimuli.paradigms import Paradigm
 from ...stimuli.tones import ToneSequence
-from . import Study, describe
+from . import Study
+from .conditions import describe
 
 _UNHEARD = "label", "cycle", "segment"
 

@@ -74,7 +74,7 @@ class Display:
         self.window.flip()
 
     def draw(self, screen: Screen) -> None:
-        is_page = bool(screen.picture) or (bool(screen.body) and screen.name != "adjust")
+        is_page = bool(screen.picture) or (bool(screen.body) and not screen.body_is_a_note)
         if screen.title:
             colour = TITLE_COLOURS[screen.mood]
             self._write(screen.title, (0, 0.35 if is_page else 0.06), 0.052, colour, room=0.18)

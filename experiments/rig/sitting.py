@@ -8,7 +8,8 @@ from contextlib import ExitStack, closing
 from ...data.bids.dataset import Dataset
 from ...data.bids.recorder import Sitting, open_recorder
 from ...data.calibrations import find_calibration
-from ...data.study import Study, describe
+from ...data.study import Study
+from ...data.study.conditions import describe
 from ...errors import InputError, located
 from ...parallel import track
 from ..level import OutputLevel

@@ -82,4 +82,5 @@ def _screen(context: Context, package: Package) -> Screen:
         fill(words.adjust_keys),
         ((SLOWER_KEY, fill(words.slower)), (FASTER_KEY, fill(words.faster))),
         progress=context.progress,
+        body_is_a_note=True,
     )

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...data.bids.records import TrialRecord
-from ...data.study import Study, describe
+from ...data.study import Study
 from ...data.study.adaptive import AdaptiveSettings
+from ...data.study.conditions import describe
 from ...stimuli.paradigms import Paradigm
 from ...stimuli.trials import Trial
 from ..procedure import FixedOrder, Procedure

@@ -4,7 +4,7 @@ import pytest
 
 import unbraid as ub
 from unbraid.data.bids.tone_store import matches_its_name, tones_text
-from unbraid.data.study import describe
+from unbraid.data.study.conditions import describe
 from unbraid.data.tone_tables import read_tone_table, read_tones, tones_in
 from unbraid.data.trials.conditions import read_conditions
 from unbraid.errors import InputError
