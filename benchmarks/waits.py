@@ -5,6 +5,7 @@ Give "fit" or "recover" to run only that one.
 
 import sys
 import tempfile
+from itertools import product
 from pathlib import Path
 
 from measure import MAIN, RELEASE, markdown, released, run
@@ -33,22 +34,23 @@ def main(chosen):
         folder, rows = Path(scratch), []
         (folder / "brief.toml").write_text(BRIEF_ORDERS)
 
-        def simulated(study):
-            data = folder / Path(study).stem
-            run(old, "-c", MAIN, "simulate", study, "--participants", 10, "-o", data)
+        def simulated(study, n=10):
+            data = folder / f"{Path(study).stem}-{n}"
+            run(old, "-c", MAIN, "simulate", study, "--participants", n, "-o", data)
             return data
 
         def jobs():
-            """Each one's name and arguments, and data for a quick fit that compiles its code."""
+            """Each one's name and arguments, and data for quick fits that compile its code."""
             if "fit" in chosen:
                 job = "fit", simulated("three-stream")
-                yield "`fit`, ten `three-stream` listeners", job, simulated(folder / "brief.toml")
+                yield "`fit`, ten `three-stream` listeners", job, [simulated(folder / "brief.toml")]
             if "recover" in chosen:
-                yield "`recover galloping`", ("recover", "galloping"), simulated("galloping")
+                sizes = [simulated("galloping", n) for n in (5, 10)]  # only ten are correlated
+                yield "`recover galloping`", ("recover", "galloping"), sizes
 
         for name, job, quick in jobs():
-            for python in old, sys.executable:
-                cpu_s(python, "fit", quick)
+            for python, data in product((old, sys.executable), quick):
+                cpu_s(python, "fit", data)
             before, now = (cpu_s(python, *job) for python in (old, sys.executable))
             rows.append(
                 {

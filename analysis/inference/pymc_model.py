@@ -17,11 +17,13 @@ from ...model.tasks.distributions import Distribution
 from ...model.tasks.held_keys.switching import Switching
 from ...stimuli.tones import Ints
 from .approximation import Approximation
+from .binomial import Binomial
 from .likelihood import Arrays, Predictor, dims_of, observed_variables
 from .operations import SplineLookup, SwitchingLogProbability, Whitening
 
 # Distributions that PyMC lacks. Each is a potential, with one log probability for each cell.
 POTENTIALS = {Switching.variable: SwitchingLogProbability}
+QUICKER = {"Binomial": Binomial}
 
 
 class Tensors(Arrays):
@@ -190,7 +192,7 @@ def _observe(
             by_cell = POTENTIALS[name]()(backend.data(observed), *vars(alike[0][1]).values())[0]
             pm.Potential(name, by_cell, dims=dims)
         else:
-            family = getattr(pm, alike[0][1].pymc_name)
+            family = QUICKER.get(pymc_name := alike[0][1].pymc_name) or getattr(pm, pymc_name)
             family(name, **arguments, observed=backend.data(observed), dims=dims)
 
 

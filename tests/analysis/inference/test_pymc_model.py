@@ -12,6 +12,7 @@ from scipy.stats import binom, multivariate_normal
 import unbraid as ub
 from unbraid.analysis.inference import native, whitening
 from unbraid.analysis.inference.accelerator import Accelerator
+from unbraid.analysis.inference.binomial import Binomial
 from unbraid.analysis.inference.pymc_model import starting_point
 from unbraid.analysis.inference.sampling import model_of
 
@@ -90,6 +91,12 @@ def test_the_model_is_a_normal_group_with_binomial_answers(result):
     assert of_answers == pytest.approx(binom.logpmf(part.observed, cells.n, cells.p).sum())
     group = multivariate_normal(cov=correlation * np.outer(sd, sd))
     assert of_deviations == pytest.approx(group.logpdf(deviations).sum())
+
+
+def test_the_quick_binomial_is_scipys_even_at_the_ends():
+    n_yes, n, p = np.reshape(np.meshgrid([0, 3, 7], [7, 20], [0, 1e-12, 0.3, 1 - 1e-9, 1]), (3, -1))
+    found = pm.logp(Binomial.dist(n, p), n_yes.astype(int)).eval(mode="FAST_COMPILE")
+    np.testing.assert_allclose(found, binom.logpmf(n_yes, n, p), atol=1e-9)
 
 
 def test_the_samplers_coordinates_have_the_right_jacobian():
