@@ -59,7 +59,8 @@ class Accelerator:
             _n_dim=len(start),
             n_expanded=len(start),
             _shapes={"point": start.shape},
-            **{name: {} for name in ("shared_data", "shared_var_keys", "dims", "_coords")},
+            shared_data=dict(enumerate(self.log_density.data)),  # kept alive while a chain runs
+            **{name: {} for name in ("shared_var_keys", "dims", "_coords")},
             **dict.fromkeys(["logp_func", "expand_func"]),
         )
         # The matrices are tiny, and idle BLAS threads would spin on the other chains' cores.
@@ -69,7 +70,7 @@ class Accelerator:
             )
             try:
                 trace: xr.DataTree = running.wait()
-            except KeyboardInterrupt:  # nutpie would return the draws so far, as if they were all
+            except KeyboardInterrupt:  # a blocking call would return the draws so far as if all
                 running.cancel()
                 raise
         trace["posterior"] = xr.DataTree(self._variables(trace["posterior"].dataset["point"]))

@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import xarray as xr
 
+from ...model.population.structure import Population
 from ...stimuli.tones import Floats
-from .information import Information, indicator
+from .information import Information
 from .likelihood import Predictor
 
 N_SCORING_STEPS, MAX_STEP = 16, 0.6
@@ -52,19 +54,40 @@ def approximate(predictor: Predictor) -> Approximation:
     return model.approximation
 
 
-def approximate_at(predictor: Predictor, draws: Floats) -> Approximation:
-    """The same from an earlier run's draws, by (draw, listener, parameter)."""
-    chosen = draws[np.linspace(0, len(draws) - 1, 4 * N_AVERAGED).astype(int)]
-    gradients, fishers = map(np.array, zip(*map(Information(predictor).at, chosen), strict=True))
+def approximate_at(predictor: Predictor, posterior: xr.Dataset) -> Approximation:
+    """The same from an earlier run's draws, whose means and spread it reproduces."""
+    population, derivatives = predictor.population, Information(predictor)
+    listeners = np.concatenate(posterior["unconstrained"].data)
+    coefficients = posterior["coefficient"].data.mean(axis=(0, 1))
+    deviations = np.zeros((1, len(population.people), 0))
+    if len(population.deviations):
+        deviations = np.concatenate(posterior["deviation"].data)
+    covariance = _covariance(population, (deviations.mT @ deviations).mean(axis=0))
+
     # A posterior is often sharp in one part and broad in another. The mean information would
     # describe the sharp part alone, so average the variances instead.
-    floor = np.diag([each.spread**-2 for each in predictor.population.parameters])
-    fisher = np.linalg.inv(np.linalg.inv(fishers + floor).mean(axis=0)) - floor
-    linear = gradients.mean(axis=0) + np.einsum("lij,lj->li", fisher, chosen.mean(axis=0))
-    model = _NormalModel(predictor)
-    for _ in range(N_SCORING_STEPS):
-        model.fit(linear, fisher)
-    return model.approximation
+    chosen = listeners[np.linspace(0, len(listeners) - 1, 4 * N_AVERAGED).astype(int)]
+    floor = np.diag([each.spread**-2 for each in population.parameters])
+    variances = [np.linalg.inv(derivatives.at(each)[1] + floor) for each in chosen]
+    fisher = np.linalg.inv(np.mean(variances, axis=0)) - floor
+
+    x, z = population.coefficients.loadings, population.deviations.loadings
+    information, coupling = (_by_person(population, z.mT @ fisher @ each) for each in (z, x))
+    precision = information + np.linalg.inv(covariance)
+    pull = np.matvec(precision, deviations.mean(axis=0)) + coupling @ coefficients
+    return Approximation(information, pull, coupling, coefficients, covariance)
+
+
+def _covariance(population: Population, scatter: Floats) -> Floats:
+    """The prior counts as two more people, which keeps the covariance away from zero."""
+    prior = np.diag(population.deviations.prior_sd**2)
+    return np.asarray((scatter + 2 * prior) / (len(population.people) + 2))
+
+
+def _by_person(population: Population, by_listener: Floats) -> Floats:
+    sums = np.zeros((len(population.people), *by_listener.shape[1:]))
+    np.add.at(sums, population.person, by_listener)
+    return sums
 
 
 def _natural(derivatives: Information, points: Sequence[Floats]) -> tuple[Floats, Floats]:
@@ -78,7 +101,6 @@ class _NormalModel:
 
     def __init__(self, predictor: Predictor) -> None:
         self._population = population = predictor.population
-        self._people = indicator(population.person).T
         self._covariance = np.diag(population.deviations.prior_sd**2)
 
     def fit(self, linear: Floats, fisher: Floats) -> None:
@@ -86,8 +108,8 @@ class _NormalModel:
         population, prior = self._population, self._population.coefficients
         x, z = prior.loadings, population.deviations.loadings
         linear = linear - fisher @ population.fixed
-        information, coupling = (self._by_person(z.mT @ fisher @ each) for each in (z, x))
-        pull = self._by_person(z.mT @ linear[..., None])
+        information, coupling = (_by_person(population, z.mT @ fisher @ each) for each in (z, x))
+        pull = _by_person(population, z.mT @ linear[..., None])
 
         self._variances = np.linalg.inv(np.linalg.inv(self._covariance) + information)
         passed_on = coupling.mT @ self._variances
@@ -100,10 +122,8 @@ class _NormalModel:
         self._passed_on = passed_on.mT
         self._deviations = (self._variances @ pull)[..., 0] - self._passed_on @ self._coefficients
 
-        # The prior counts as two more people, which keeps the covariance away from zero.
         scatter = self._deviations.T @ self._deviations + self._variances.sum(0)
-        scatter += 2 * np.diag(population.deviations.prior_sd**2)
-        self._covariance = scatter / (len(population.people) + 2)
+        self._covariance = _covariance(population, scatter)
         self.approximation = Approximation(
             information, pull[..., 0], coupling, self._coefficients, self._covariance
         )
@@ -119,7 +139,3 @@ class _NormalModel:
         scores = rng.standard_normal((*self._deviations.shape, 1))
         own = (np.linalg.cholesky(self._variances) @ scores)[..., 0] - self._passed_on @ shift
         return np.asarray(self._population.unconstrained(shift, own) - self._population.fixed)
-
-    def _by_person(self, by_listener: Floats) -> Floats:
-        sums = self._people @ by_listener.reshape(len(by_listener), -1)
-        return np.asarray(sums.reshape(len(sums), *by_listener.shape[1:]))

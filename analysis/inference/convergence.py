@@ -39,6 +39,12 @@ class Convergence:
         return self.r_hat <= MAX_R_HAT and self.ess_bulk >= MIN_ESS and self.ess_tail >= MIN_ESS
 
     @property
+    def nearly_mixed(self) -> bool:
+        """Whether twice the draws would probably do."""
+        enough = min(self.ess_bulk, self.ess_tail) >= MIN_ESS / 2
+        return self.r_hat - 1 <= 2 * (MAX_R_HAT - 1) and enough
+
+    @property
     def converged(self) -> bool:
         return self.mixed and self.divergences == 0
 

@@ -54,8 +54,8 @@ class NativeDensity:
 
     Attributes
     ----------
-    function, layout
-        The C function, and its last argument: where each array lies, and its shape.
+    function, layout, data
+        The C function; its last argument, with each array's place and shape; and those arrays.
     """
 
     def __init__(self, model: pm.Model, start: Sequence[Floats]) -> None:
@@ -74,15 +74,15 @@ class NativeDensity:
         plain = pytensor.function(inputs, logp, mode=UNCOMPILED, on_unused_input="ignore")
         shifted = [each + 0.1 * np.cos(np.arange(each.size)).reshape(each.shape) for each in start]
         found = self(np.concatenate([each.ravel() for each in shifted]))[0]
-        if not np.isclose(found, plain(*shifted, *self._data), rtol=1e-8, equal_nan=True):
+        if not np.isclose(found, plain(*shifted, *self.data), rtol=1e-8, equal_nan=True):
             raise NotImplementedError("the compiled log density is not the model's")
 
     def read_data(self) -> None:
         """Take the model's data as they are now."""
-        self._data = [np.array(each, order="C") for each in self._values()]  # `layout` points here
+        self.data = [np.array(each, order="C") for each in self._values()]
         offsets = np.cumsum([0, *(each.nbytes for each in self._start[:-1])])
-        addresses = [*offsets, *(each.ctypes.data for each in self._data)]
-        placed = zip(addresses, [*self._start, *self._data], strict=True)
+        addresses = [*offsets, *(each.ctypes.data for each in self.data)]
+        placed = zip(addresses, [*self._start, *self.data], strict=True)
         self.layout = np.array([n for at, each in placed for n in (at, *each.shape)], np.intp)
 
     def __call__(self, point: Floats) -> tuple[float, Floats]:

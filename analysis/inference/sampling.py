@@ -16,7 +16,7 @@ from ...errors import InputError
 from ...parallel import n_threads, not_in_a_job
 from ...progress import progress
 from .approximation import Approximation, approximate, approximate_at
-from .convergence import MIN_ESS, N_CHAINS, Attempt, Convergence, diagnose
+from .convergence import N_CHAINS, Attempt, Convergence, diagnose
 from .likelihood import Predictor
 
 log = logging.getLogger(__name__)
@@ -67,17 +67,21 @@ def sample(
     if accelerator and pilot:
         trace = _run(model, accelerator, PILOT, next(seeds), "Exploring")
     attempt = Attempt(draws, FIRST_TUNE if accelerator else RETRY_TUNE, TARGET_ACCEPTS[0], "diag")
+    n_kept = 0
     for number in range(1, MAX_ATTEMPTS + 1):
         if "posterior" in trace:
-            listeners = np.concatenate(trace["posterior"]["unconstrained"].data)
-            set_coordinates(model, approximate_at(predictor, listeners))
-        trace = _run(model, accelerator, asdict(attempt), next(seeds), "Sampling")
+            set_coordinates(model, approximate_at(predictor, trace["posterior"].to_dataset()))
+        settings = asdict(attempt) | {"draws": attempt.draws - n_kept}
+        fresh = _run(model, accelerator, settings, next(seeds), "Sampling")
+        trace = _joined(trace, fresh) if n_kept else fresh
         with progress("Checking the chains"):
             verdict = diagnose(trace, judged, attempt, number)
         is_done = verdict.roughly_converged if rough else verdict.converged
         if is_done or not (harder := next_attempt(verdict, draws)):
             break
         log.info("Not converged yet (%s). Trying harder.", verdict)
+        # Chains that were merely too short are lengthened, and any others are thrown away.
+        n_kept = attempt.draws * _is_only_short(verdict, harder)
         attempt = harder
     trace["constant_data"] = xr.DataTree(constant_data(model))
     return trace, verdict
@@ -99,16 +103,34 @@ def set_data(model: Any, stored: xr.Dataset) -> None:
 
 def next_attempt(last: Convergence, first_draws: int) -> Attempt | None:
     """Draws cure slow mixing, and small steps cure divergences. None if nothing is left to try."""
-    nearly_mixed = last.r_hat <= 1.02 and min(last.ess_bulk, last.ess_tail) >= MIN_ESS / 2
-    factor = 1 if last.mixed else 2 if nearly_mixed else 3
+    factor = 1 if last.mixed else 2 if last.nearly_mixed else 3
     draws = min(factor * last.attempt.draws, MAX_LENGTHENING * first_draws)
     target_accept = last.attempt.target_accept
     if last.divergences or last.n_attempts == 1 or draws == last.attempt.draws:
         target_accept = min((a for a in TARGET_ACCEPTS if a > target_accept), default=target_accept)
     attempt = Attempt(draws, RETRY_TUNE, target_accept, "diag")
     # Smaller steps alone rarely mend chains that still disagree at their longest.
-    is_hopeless = draws == last.attempt.draws and not nearly_mixed
+    is_hopeless = draws == last.attempt.draws and not last.nearly_mixed
     return None if is_hopeless or last.n_attempts == MAX_ATTEMPTS else attempt
+
+
+def _is_only_short(last: Convergence, harder: Attempt) -> bool:
+    same_steps = harder.target_accept == last.attempt.target_accept
+    return (
+        same_steps
+        and harder.draws > last.attempt.draws
+        and last.nearly_mixed
+        and not last.divergences
+    )
+
+
+def _joined(first: xr.DataTree, second: xr.DataTree) -> xr.DataTree:
+    """Each chain of `second` put after the same chain of `first`."""
+    groups = {}
+    for name in "posterior", "sample_stats":
+        both = xr.concat([each[name].to_dataset() for each in (first, second)], "draw", "minimal")
+        groups[name] = both.assign_coords(draw=np.arange(both.sizes["draw"]))
+    return xr.DataTree.from_dict(groups)
 
 
 def _run(

@@ -10,9 +10,11 @@ from listeners import counts
 from scipy.stats import binom, multivariate_normal
 
 import unbraid as ub
-from unbraid.analysis.inference import native, whitening
+from unbraid.analysis.inference import native, sampling, whitening
 from unbraid.analysis.inference.accelerator import Accelerator
+from unbraid.analysis.inference.approximation import approximate_at
 from unbraid.analysis.inference.binomial import Binomial
+from unbraid.analysis.inference.convergence import Convergence
 from unbraid.analysis.inference.pymc_model import starting_point
 from unbraid.analysis.inference.sampling import model_of
 
@@ -65,6 +67,29 @@ def test_compiled_code_of_another_model_is_noticed(result, monkeypatch):
     monkeypatch.setattr(native, "_fingerprint", lambda *_: "stale")
     with pytest.raises(NotImplementedError, match="not the model's"):
         Accelerator(tilted(result, np.array([0.01])))
+
+
+def test_chains_that_are_merely_short_are_lengthened(result, monkeypatch):
+    judged = []
+
+    def short_twice(trace, names, attempt, number):
+        judged.append(trace["posterior"]["sigma_group"].data)
+        return Convergence(1.0, 900, 300 if number < 3 else 900, 0, attempt, number)
+
+    monkeypatch.setattr(sampling, "diagnose", short_twice)
+    trace, verdict = sampling.sample(result.likelihood, model_of(result.likelihood), 20, seed=0)
+    assert [each.shape for each in judged] == [(4, 20), (4, 40), (4, 80)] and verdict.converged
+    assert (judged[2][:, :40] == judged[1]).all() and (judged[2][:, 40:] != judged[1]).all()
+    assert trace["sample_stats"].draw.values.tolist() == list(range(80))
+
+
+def test_the_coordinates_from_draws_give_back_their_means(result):
+    posterior = result.trace["posterior"].to_dataset()
+    found = approximate_at(result.likelihood, posterior)
+    pull = found.pull - found.coupling @ found.coefficients
+    precision = np.linalg.inv(found.covariance)
+    means = whitening.deviations_from(0 * pull, precision, found.information, pull)[0]
+    np.testing.assert_allclose(means, posterior["deviation"].mean(["chain", "draw"]), atol=1e-9)
 
 
 def test_an_interrupt_stops_the_fit_and_gives_no_short_chains(result):
