@@ -1,8 +1,9 @@
 """The evidence that a cell belongs to an event: level, harmonicity, common onset and place.
 
 Every cue is a ratio, so none depends on the recording's gain. The networks are fitted to these cues
-in this order: after any change here, in `floor` or in `bands`, run `scripts/train_masks`. The bare
-numbers here only bring a cue to a handy size, or set the frames and bands that it is averaged over.
+in this order: after any change here, in `floor`, `steering` or `bands`, run `scripts/train_masks`.
+The bare numbers here only bring a cue to a handy size, or set the frames and bands that it is
+averaged over.
 """
 
 from dataclasses import dataclass, field
@@ -41,6 +42,12 @@ class Cues:
     band: list[Reals] = field(default_factory=list)
     block: list[float] = field(default_factory=list)
 
+    def stacked(self) -> tuple[Reals, Reals, Reals]:
+        """By cell, frame and band, with cues on the last axis. Each band has the block's too."""
+        by_band = [*self.band, *(np.full(len(self.band[0]), each) for each in self.block)]
+        cell, frame, band = (np.array(x, np.float32) for x in (self.cell, self.frame, by_band))
+        return np.moveaxis(cell, 0, -1), frame.T, band.T
+
 
 def cues_of(cells: Reals, beams: Beams, guess: Guess, centres_hz: Reals) -> Cues:
     cues = Cues()
@@ -72,6 +79,7 @@ def _level(cues: Cues, over_floor: Reals, beams: Beams, centres_hz: Reals, heard
     power = beams.powers[0] + TINY
     loud = np.quantile(blur(power, 5) @ heard, 0.95) + TINY
     cues.cell += [_log(power / blur(power, 1, 7)), _log(100 * power / loud)]
+    cues.cell += [np.log(power / loud + np.float32(1e-5))]
     floor = beams.floor[:1]
     cues.band += [np.log(centres_hz + 50) - 7, _log(floor / blur(floor, 1, 9))[0]]
     cues.band += [_log(100 * floor[0] / loud), _log(over_floor.mean(axis=0))]
@@ -117,8 +125,8 @@ def _continuity(
 
 def _harmonicity(cues: Cues, lift: Reals, share: Reals, beams: Beams, centres_hz: Reals) -> None:
     """Whether the cell lies on a harmonic of its frame's pitch, and how clear that pitch is."""
-    n_resolved = int(np.count_nonzero(centres_hz < RESOLVED_HZ))
-    combs, sieves = _combs(n_resolved, float(centres_hz[1]))
+    combs, sieves = harmonic_combs(float(centres_hz[1]))
+    n_resolved = combs.shape[1]
     # Over the floor, an event stands out from a tonal background. In the plain spectrum, a held
     # note shows even if it has been taken for the floor.
     plain = np.log(
@@ -137,14 +145,14 @@ def _harmonicity(cues: Cues, lift: Reals, share: Reals, beams: Beams, centres_hz
 
 
 @lru_cache(maxsize=4)
-def _combs(n_bins: int, bin_hz: float) -> tuple[Reals, Reals]:
+def harmonic_combs(bin_hz: float) -> tuple[Reals, Reals]:
     """For each pitch, a peak at each harmonic: as it is, and weighted to measure salience."""
-    frequency_hz, pitch_hz = np.arange(n_bins) * bin_hz, PITCHES_HZ[:, None]
+    frequency_hz, pitch_hz = np.arange(0, RESOLVED_HZ, bin_hz), PITCHES_HZ[:, None]
     off_hz = frequency_hz - np.maximum(np.round(frequency_hz / pitch_hz), 1) * pitch_hz
     combs = np.exp(-0.5 * (off_hz / (0.8 * bin_hz + 0.004 * frequency_hz)) ** 2)
     combs -= combs.mean(axis=1, keepdims=True)
     sieves = combs / (1 + frequency_hz / 1000)
-    sieves /= np.linalg.norm(sieves, axis=1, keepdims=True) * np.sqrt(n_bins)
+    sieves /= np.linalg.norm(sieves, axis=1, keepdims=True) * np.sqrt(len(frequency_hz))
     return combs.astype(np.float32), sieves.astype(np.float32)
 
 

@@ -10,13 +10,12 @@ import numpy as np
 
 from ...stimuli.head import SPEED_OF_SOUND_M_S
 from .bands import blur
-from .ears import MAX_COHERENCE, beam_power, chord, dot, point_of
+from .ears import MAX_COHERENCE, beam_power, dot, point_of
 from .spectra import Reals
+from .steering import steering
 
 # The first guess: a cell holds an event as far as it passes this many times a low quantile.
 FLOOR_QUANTILE, FLOOR_MARGIN = 0.25, 2.5
-# An event's direction is taken from the 0.7 s around each cell, and partly from the whole block.
-STEERING_FRAMES, WHOLE_BLOCK_WEIGHT = 61, 0.3
 # In a band that is never quiet the floor is what the last masks left, worth this share of frames.
 LEFTOVER_WEIGHT = 0.01
 # The floor's diffuse part is overstated by this much, so that a beam turns to a steady source.
@@ -83,10 +82,7 @@ class Beams:
         field, behind = diffuse_field(centres_hz), MAX_COHERENCE * point_of(floor)
         diffuse = _diffuse_share(behind, field)
         behind = (behind + DIFFUSE_BIAS * diffuse * field) / (1 + DIFFUSE_BIAS * diffuse)
-        weight = np.square(guess.share) + np.float32(1e-4)
-        loud = np.array([blur(each * weight, STEERING_FRAMES, 3) for each in cells])
-        loud += WHOLE_BLOCK_WEIGHT * loud.mean(axis=1, keepdims=True)
-        points = chord(behind[:, None], point_of(loud))
+        points = steering(cells, guess.share, behind, floor[0], centres_hz)
         floor[1:] *= MAX_COHERENCE
         powers, floors = (
             np.maximum([beam_power(each, *points), beam_power(each, *points[::-1])], TINY)

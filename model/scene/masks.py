@@ -1,7 +1,7 @@
-"""Small networks that weigh the cues, and so give each beam a soft mask.
+"""Two networks that weigh the cues, and so give each beam a soft mask.
 
-They run in turn, each on the floor and beams fitted to the masks before it. Mono and stereo each
-have their own. `scripts/train_masks` trained them on synthesised sounds alone.
+The first judges each cell alone. The floor and beams are fitted again to its masks, and the second
+judges each cell in its context. `scripts/train_masks` trained them on synthesised sounds alone.
 """
 
 from collections.abc import Sequence
@@ -12,33 +12,30 @@ from importlib.resources import files
 import numpy as np
 
 from .bands import blur
+from .context import FRAMES_AT_ONCE, ContextNetwork
 from .cues import Cues, cues_of
 from .floor import TINY, Beams, Guess
 from .spectra import Reals
 
 # By the number of channels.
-WEIGHTS = {1: "masks-mono.npz", 2: "masks-stereo.npz"}
-N_LAYERS = 3
-# Few enough that a layer's output stays in the processor's cache.
-FRAMES_AT_ONCE = 8
+KINDS = {1: "mono", 2: "stereo"}
 # Masks are in doubt if their mean, over what they keep, is under this.
-SURE_MASK = 0.6
-# The most that a mask from level alone adds then, and the frames and bands that it is taken over.
-FALLBACK_WEIGHT, FALLBACK_BOX = 0.2, (25, 5)
-# In mono, masks less sure than this let through a little of everything, up to this much.
-SURE_MONO_MASK, HEDGE = 0.8, 0.05
+SURE_MONO_MASK, SURE_STEREO_MASK = 0.8, 0.6
+# Mono masks then lose at most this share of their depth in decibels.
+MOST_FLATTENING = 0.7
+# In stereo a mask from level alone adds at most this much. It is taken over these frames and bands.
+FALLBACK_WEIGHT, FALLBACK_BOX = 0.3, (25, 5)
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
+class CellNetwork:
     """Each layer has a row for each input, and a last row of biases."""
 
     layers: Sequence[Reals]
 
-    def applied(self, cells: Reals, guess: Guess, centres_hz: Reals) -> tuple[Beams, Reals]:
-        """Beams fitted to the guess, and their masks. The mean power of `cells` must be 1."""
-        beams = Beams.fitted(cells, guess, centres_hz)
-        return beams, self.masks(cues_of(cells, beams, guess, centres_hz))
+    def guess(self, cells: Reals, centres_hz: Reals) -> Guess:
+        beams, cues = weighed(cells, centres_hz, None)
+        return Guess.by_masks(beams, self.masks(cues))
 
     def masks(self, cues: Cues) -> Reals:
         """From 0 to 1, with shape (beams, frames, bands)."""
@@ -60,37 +57,53 @@ class Network:
                 values = np.maximum(values, 0, out=values) @ layer[:-1]
                 values += layer[-1]
             log_odds[frames] = values.reshape(-1, *log_odds.shape[1:])
-        return np.ascontiguousarray(np.moveaxis((1 + np.tanh(log_odds / 2)) / 2, -1, 0))
+        return _as_masks(log_odds)
 
 
-@cache
-def trained(n_channels: int) -> list[Network]:
-    with (files(__package__) / WEIGHTS[n_channels]).open("rb") as stream, np.load(stream) as stored:
-        layers = [stored[f"arr_{at}"] for at in range(len(stored))]
-    return [Network(layers[at : at + N_LAYERS]) for at in range(0, len(layers), N_LAYERS)]
+def weighed(cells: Reals, centres_hz: Reals, network: CellNetwork | None) -> tuple[Beams, Cues]:
+    """Beams fitted to the network's masks, or without one to plain level, and the cues in them.
+
+    The mean power of `cells` must be 1.
+    """
+    guess = network.guess(cells, centres_hz) if network else Guess.by_level(cells)
+    beams = Beams.fitted(cells, guess, centres_hz)
+    return beams, cues_of(cells, beams, guess, centres_hz)
 
 
 def event_masks(cells: Reals, centres_hz: Reals) -> tuple[Beams, Reals]:
     """The final beams, and a mask for each. `cells` are covariances in bands."""
-    cells = cells / cells[0].mean()
-    *earlier, last = trained(1 if len(cells) == 1 else 2)
-    guess = Guess.by_level(cells)
-    for network in earlier:
-        guess = Guess.by_masks(*network.applied(cells, guess, centres_hz))
-    beams, masks = last.applied(cells, guess, centres_hz)
-    return beams, _with_fallback(beams, masks)
+    kind = KINDS[1 if len(cells) == 1 else 2]
+    first = CellNetwork(list(trained(kind).values()))
+    beams, cues = weighed(cells / cells[0].mean(), centres_hz, first)
+    stacked = cues.stacked()
+    del cues  # They are the largest thing here, and need not be held twice.
+    second = ContextNetwork(trained(f"{kind}-context"))
+    masks = _as_masks(second.log_odds(kind, *stacked, float(centres_hz[1])))
+    return beams, hedged(masks, beams)
 
 
-def _with_fallback(beams: Beams, masks: Reals) -> Reals:
+def hedged(masks: Reals, beams: Beams) -> Reals:
     """Masks that are in doubt lean on plainer ones."""
     kept = masks * beams.powers
     sureness = np.vdot(masks, kept) / (kept.sum() + TINY)
-    # Where the networks find no event, their faint masks are erratic. Plain level does better.
-    if (doubt := 1 - sureness / SURE_MASK) > 0:
+    if not beams.points:
+        # With no direction to go by, they may have kept a crowd's loudest voice and lost the event.
+        doubt = max(1 - sureness / SURE_MONO_MASK, 0)
+        return np.asarray(masks ** np.float32(1 - MOST_FLATTENING * doubt))
+    # Where the network finds no event, its faint masks are erratic. The beam's level does better.
+    if (doubt := 1 - sureness / SURE_STEREO_MASK) > 0:
         over_floor = blur(beams.powers[0] / beams.floors[0], *FALLBACK_BOX)
         by_level = np.square(1 - 1 / np.maximum(over_floor, 1))
         masks[0] += FALLBACK_WEIGHT * doubt * by_level * (1 - masks[0])
-    # With no direction to go by, they may have kept a crowd's loudest voice and lost the event.
-    if not beams.points and (doubt := 1 - sureness / SURE_MONO_MASK) > 0:
-        masks += HEDGE * doubt * (1 - masks)
     return masks
+
+
+@cache
+def trained(name: str) -> dict[str, Reals]:
+    """The layers of one network, in the order in which they were stored."""
+    with (files(__package__) / f"masks-{name}.npz").open("rb") as stream, np.load(stream) as stored:
+        return {key: stored[key].astype(np.float32) for key in stored}
+
+
+def _as_masks(log_odds: Reals) -> Reals:
+    return np.ascontiguousarray(np.moveaxis((1 + np.tanh(log_odds / 2)) / 2, -1, 0))

@@ -2,17 +2,23 @@
 
 import numpy as np
 import sounds
-import talkers
 from scipy import fft
 from sounds import LOOP, RATE_HZ, between, wander
 
+from unbraid.model.scene.bands import Bands
+from unbraid.model.scene.spectra import Transform
 from unbraid.stimuli.head import ear_delays_s, ear_gains
 
+TRANSFORM = Transform(RATE_HZ)
+BANDS = Bands(TRANSFORM.frequency_hz)
 FREQUENCY_HZ = fft.rfftfreq(LOOP, 1 / RATE_HZ)
 N_TAPS = 256
+# From 1.5 to 4.9 s. PyTorch compiles its layers anew for each length, so there are few.
+N_FRAMES = 128, 172, 224, 264, 304, 346, 384, 416
 # By the number of channels, the share of scenes in each field.
 FIELDS = {1: {"mono": 1}, 2: {"diffuse": 0.78, "point": 0.14, "centred": 0.08}}
-N_TALKERS = 160
+# And the share in which the events sound from start to end.
+FILLED_SHARE = {1: 0.2, 2: 0.35}
 
 
 class Space:
@@ -59,19 +65,17 @@ class Space:
 
 
 class Material:
-    def __init__(self, rng, n_events, n_backgrounds, n_channels):
-        self.fields = FIELDS[n_channels]
-        spoken = [talkers.talker(rng) for _ in range(N_TALKERS)]
+    def __init__(self, rng, n_events, n_backgrounds, spoken):
         self.events = [sounds.event(rng, spoken) for _ in range(n_events)]
         self.backgrounds = sounds.backgrounds(rng, n_backgrounds, spoken)
-        self.spaces = [Space(rng) for _ in range(32)]
+        self.spaces = [Space(rng) for _ in range(48)]
 
-    def scene(self, rng):
+    def scene(self, rng, n_channels):
         """The events and the background, each of shape (samples, channels). One may be silent."""
-        field = rng.choice(list(self.fields), p=list(self.fields.values()))
+        field = rng.choice(list(FIELDS[n_channels]), p=list(FIELDS[n_channels].values()))
         space, is_reverberant = rng.choice(self.spaces), rng.random() < 0.25
-        n = int(rng.uniform(1.5, 4.9) * RATE_HZ)
-        fills_the_scene = rng.random() < 0.35
+        n = (rng.choice(N_FRAMES) - 1) * TRANSFORM.hop
+        fills_the_scene = rng.random() < FILLED_SHARE[n_channels]
         n_events = rng.choice(3, p=[0.09, 0.61, 0.3])
         has_background = n_events == 0 or rng.random() > (0.3 if fills_the_scene else 0.02)
 

@@ -173,8 +173,8 @@ def rustle(rng, n):
     return coloured(rng, rng.standard_normal(n) * envelope, 8, (-9, 4))
 
 
-EVENTS = {speech: 0.15, cry: 0.18, notes: 0.16, knocks: 0.18, machine: 0.21, rustle: 0.12}
-SPOKEN_SHARE = 0.25
+EVENTS = {speech: 0.07, cry: 0.2, notes: 0.17, knocks: 0.2, machine: 0.22, rustle: 0.14}
+SPOKEN_SHARE = 0.33
 
 
 def event(rng, spoken):
@@ -226,10 +226,22 @@ def clatter(rng):
     return unit(wave * np.exp(rng.uniform(0, 0.8) * wander(rng, LOOP, 15)))
 
 
+def clinks(rng):
+    """A few cups and spoons nearby, each with a ring of its own."""
+    wave, time_s = np.zeros(LOOP, np.float32), np.arange(RATE_HZ // 2, dtype="f4") / RATE_HZ
+    for onset in rng.integers(LOOP - len(time_s), size=int(between(rng, 2, 16))):
+        modes_hz = between(rng, 500, 10_000, (rng.integers(2, 10), 1)).astype("f4")
+        decay = np.exp(-time_s / between(rng, 0.004, 0.09, modes_hz.shape).astype("f4"))
+        hit = (np.sin(2 * np.pi * modes_hz * time_s) * decay).sum(axis=0)
+        hit += between(rng, 0.3, 4) * rng.standard_normal(len(hit)) * np.exp(-time_s / 0.004)
+        wave[onset : onset + len(hit)] += np.exp(rng.normal(0, 0.8)) * hit
+    return unit(wave)
+
+
 def crowd(rng, voices):
     """People spread over a room, who talk and pause. The nearest are the loudest and driest."""
     direct, echoing = np.zeros((2, LOOP), np.float32)
-    nearest, critical = between(rng, 0.1, 0.7), between(rng, 0.15, 0.8)  # as shares of the room
+    nearest, critical = between(rng, 0.1, 0.7), between(rng, 0.15, 1.1)  # as shares of the room
     for distance in np.sqrt(rng.uniform(nearest**2, 1, int(between(rng, 7, 60)))).tolist():
         wave = np.roll(voices[rng.integers(len(voices))], rng.integers(LOOP))
         turn = np.minimum(np.arange(LOOP, dtype="f4")[::-1] - rng.uniform(0, 0.6) * LOOP, 2000)
@@ -238,12 +250,14 @@ def crowd(rng, voices):
         direct += wave / distance
         echoing += wave / float(critical * distance**0.3)
     plates = between(rng, 0.05, 0.7) * clatter(rng)
-    wave = in_room(rng, direct + direct.std() * plates, echoing + 0.7 * echoing.std() * plates)
+    plates += between(rng, 0.05, 0.5) * clinks(rng)
+    direct += np.hypot(direct.std(), rng.random() * echoing.std()) * plates
+    wave = in_room(rng, direct, echoing + 0.7 * echoing.std() * plates)
     return unit(coloured(rng, wave, 3, (-4, 2)) + between(rng, 0.05, 0.8) * wash(rng))
 
 
 def backgrounds(rng, n, spoken):
     """Loops of 5 s."""
     voices = [*spoken, *(kind(rng, LOOP) for kind in [speech] * 30 + [cry] * 6)]
-    kinds = {wash: 0.22, patter: 0.14, engine: 0.22, lambda rng: crowd(rng, voices): 0.42}
+    kinds = {wash: 0.15, patter: 0.1, engine: 0.2, lambda rng: crowd(rng, voices): 0.55}
     return [kind(rng) for kind in rng.choice(list(kinds), n, p=list(kinds.values()))]

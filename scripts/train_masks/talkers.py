@@ -1,13 +1,20 @@
-"""Strings of English words, spoken by the synthesisers flite and espeak-ng in many voices."""
+"""Strings of English words, spoken by the synthesisers Piper and flite, and given new voices."""
 
+import json
 import subprocess
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
 import soundfile
-from scipy import signal
+from huggingface_hub import hf_hub_download
+from piper import PiperConfig, PiperVoice, SynthesisConfig
+from scipy import fft, signal
 from sounds import LOOP, RATE_HZ, between, coloured, unit
+
+from unbraid.model.scene.spectra import Transform
 
 TEXT = """the a of and to in is you that it he was for on are with they at be this have from or one
 had by but not what all were we when your can said there each which she how their if will up other
@@ -16,16 +23,44 @@ could people first water call who now find long down day get come made may over 
 little work know place year give most very after thing just name good think great where help through
 much before right mean old same tell boy follow want show around small large because change picture
 children measure kitchen yellow morning together question usually remember station evening"""
+# Each voice's share of Piper's speech, and the range of factors by which its pitch is changed.
+PIPER_VOICES = {
+    "en/en_US/john/medium/en_US-john-medium": (0.5, (0.75, 1.5)),
+    "en/en_US/ljspeech/medium/en_US-ljspeech-medium": (0.38, (0.45, 1.15)),
+    "en/en_GB/cori/high/en_GB-cori-high": (0.12, (0.5, 1.25)),
+}
 # The range of each voice's mean pitch, in Hz. rms keeps its own.
 FLITE_VOICES = {"awb": (85, 160), "rms": (85, 130), "kal16": (80, 150), "slt": (150, 260)}
-ESPEAK_VOICES = "m1", "m3", "m7", "f1", "f2", "f4"
-ESPEAK_SHARE = 0.2
+FLITE_SHARE = 0.3
+VOICES_PER_UTTERANCE = 3
+# Ripples in a spectrum that are slower than this are formants, and not harmonics.
+FORMANT_QUEFRENCY_S = 0.002
 
 
-def command(rng, text, path):
-    if rng.random() < ESPEAK_SHARE:
-        voice, pitch = f"en+{rng.choice(ESPEAK_VOICES)}", str(rng.integers(25, 75))
-        return ["espeak-ng", "-v", voice, "-p", pitch, "-w", path, text]
+@cache
+def piper_voice(name):
+    model, config = (
+        hf_hub_download("rhasspy/piper-voices", name + end) for end in (".onnx", ".onnx.json")
+    )
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return PiperVoice(
+        session=onnxruntime.InferenceSession(model, options),
+        config=PiperConfig.from_dict(json.loads(Path(config).read_text())),
+    )
+
+
+def by_piper(rng, text):
+    """The wave, its sample rate, and a factor for its pitch."""
+    name = rng.choice(list(PIPER_VOICES), p=[share for share, _ in PIPER_VOICES.values()])
+    voice, pitch = piper_voice(name), between(rng, *PIPER_VOICES[name][1])
+    # The pitch is lowered by playing it slower, so it is spoken faster.
+    style = SynthesisConfig(length_scale=pitch**0.7 * between(rng, 0.8, 1.15))
+    wave = np.concatenate([each.audio_float_array for each in voice.synthesize(text, style)])
+    return wave, voice.config.sample_rate, pitch
+
+
+def by_flite(rng, text):
     voice = rng.choice(list(FLITE_VOICES))
     pitch_hz = between(rng, *FLITE_VOICES[voice])
     settings = {
@@ -34,20 +69,40 @@ def command(rng, text, path):
         "duration_stretch": between(rng, 0.8, 1.3),
     }
     options = [part for key, value in settings.items() for part in ("--setf", f"{key}={value:.2f}")]
-    return ["flite", "-voice", voice, *options, "-t", text, "-o", path]
-
-
-def talker(rng):
-    """A loop of speech. It is played faster or slower, as if from a smaller or larger throat."""
-    words = rng.choice(TEXT.split(), 18)
-    text = " ".join(word + "," * (rng.random() < 0.1) for word in words)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "speech.wav"
-        subprocess.run(command(rng, text, path), check=True)
-        wave, rate_hz = soundfile.read(path, dtype="float32")
-    wave = signal.resample_poly(wave, round(40 * RATE_HZ / rate_hz * between(rng, 0.83, 1.15)), 40)
-    wave = np.resize(wave, LOOP)
-    # The synthesisers stop at about 8 kHz. Noise that follows their hisses fills the top.
-    above = signal.butter(4, 5000, "high", fs=RATE_HZ, output="sos")
+        subprocess.run(["flite", "-voice", voice, *options, "-t", text, "-o", path], check=True)
+        return *soundfile.read(path, dtype="float32"), 1.0
+
+
+def with_formants_moved(wave, factor):
+    transform = Transform(RATE_HZ, 0.032)
+    spectra = transform.forward(wave[:, None])
+    size = np.abs(spectra[0])
+    cepstra = fft.irfft(np.log(size + 1e-3 * size.max(axis=1, keepdims=True) + 1e-9))
+    kept = round(FORMANT_QUEFRENCY_S * RATE_HZ)
+    cepstra[:, kept : 1 - kept] = 0
+    envelope = fft.rfft(cepstra).real
+    moved = envelope.take(np.rint(np.arange(size.shape[1]) / factor).astype(int), 1, mode="clip")
+    return transform.inverse(spectra * np.exp((moved - envelope).clip(-3, 3)), len(wave))[:, 0]
+
+
+def revoiced(rng, wave, rate_hz, pitch):
+    """A loop of the speech at another pitch, as if from a smaller or larger throat."""
+    pitch *= between(rng, 0.87, 1.15)
+    wave = signal.resample_poly(wave, round(40 * RATE_HZ / rate_hz / pitch), 40)
+    throat = pitch**0.3 * between(rng, 0.9, 1.12)
+    wave = with_formants_moved(np.resize(wave, LOOP), throat / pitch)
+    # Noise that follows the hisses fills the top, which the synthesisers leave empty.
+    edge_hz = min(0.3 * rate_hz * pitch, 9000)
+    above = signal.butter(4, edge_hz, "high", fs=RATE_HZ, output="sos")
     hiss = signal.sosfilt(above, signal.sosfilt(above, wave) * rng.standard_normal(LOOP))
     return coloured(rng, unit(wave + between(rng, 0.1, 0.7) * hiss), 3, (-2, 3))
+
+
+def talkers(rng, n_utterances):
+    for _ in range(n_utterances):
+        ends = rng.choice(["", ",", ".", "?", "!"], 17, p=[0.86, 0.07, 0.03, 0.02, 0.02])
+        text = " ".join(rng.choice(TEXT.split(), len(ends)) + ends)
+        spoken = (by_flite if rng.random() < FLITE_SHARE else by_piper)(rng, text)
+        yield from (revoiced(rng, *spoken) for _ in range(VOICES_PER_UTTERANCE))

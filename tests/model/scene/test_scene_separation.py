@@ -9,8 +9,6 @@ from unbraid.data.sounds import read_sound
 from unbraid.data.sounds.sofa import read_sofa
 from unbraid.errors import InputError
 from unbraid.model.scene.attention import Azimuth, FrequencyRange, parse_focus
-from unbraid.model.scene.floor import Beams, Guess
-from unbraid.model.scene.masks import _with_fallback
 from unbraid.model.scene.separation import separate
 from unbraid.model.scene.streams import Separation
 from unbraid.stimuli.scenes.mixing import Layout, stage
@@ -201,12 +199,3 @@ def test_quality_holds_on_some_tuning_recordings(shared, layout, target_db):
 
 def test_recorded_rain_alone_gives_one_stream(shared):
     assert separate(read_sound(shared / "audio/backgrounds/rain.flac")).n_streams == 1
-
-
-def test_mono_masks_in_doubt_shut_nothing_out():
-    """They may have kept the wrong sound. Masks that are sure are left as they are."""
-    cells = np.ones((1, 40, 30), np.float32)
-    beams = Beams.fitted(cells, Guess.by_level(cells), np.arange(30, dtype=np.float32))
-    sure = cells * (np.arange(30) < 5)
-    assert np.array_equal(_with_fallback(beams, sure.copy()), sure)
-    assert 0.01 < _with_fallback(beams, 0.3 * sure).min() < 0.1

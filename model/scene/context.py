@@ -1,0 +1,116 @@
+"""A convolutional network that weighs each cell's cues together with those around it.
+
+It is a U-Net (Ronneberger et al. 2015) over frames and bands: the map is halved four times and
+built up again, so that a cell is judged by its syllable and by the whole block. Near the end it
+follows pitches through time, and tells each cell whether it lies on one of their harmonics.
+
+Maps have shape (frames, bands, features). The training script replaces the methods after
+`log_odds` with PyTorch's, so the ones before use only what arrays and tensors share.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from .cues import harmonic_combs
+from .spectra import Reals
+
+N_HALVINGS = 4
+# From this many halvings on, each cell also hears its whole band and its whole frame.
+POOLED_FROM = 2
+# The lowest of `cues.PITCHES_HZ`, up to 450 Hz. The harmonics of higher ones stand well apart.
+N_PITCHES = 144
+# Few enough that a layer's output stays in the processor's cache.
+FRAMES_AT_ONCE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class ContextNetwork:
+    """Each layer has a row for each input, and a last row of biases.
+
+    The first and last layers are named by `kind`, since mono and stereo are first trained as one.
+    """
+
+    layers: Mapping[str, Reals]
+
+    def log_odds(self, kind: str, cell: Reals, frame: Reals, band: Reals, bin_hz: float) -> Reals:
+        """Each beam's mask, before the logistic curve. The cues are those of `Cues.stacked`."""
+        n_frames, n_bands, _ = cell.shape
+        values = self._dense(f"{kind}.cell", cell)
+        values += self._dense(f"{kind}.band", band)
+        values += self._dense(f"{kind}.frame", frame)[:, None]
+        values, size = self._dense("in", self._rectified(values)), 2**N_HALVINGS
+        values = self._padded(values, -n_frames % size, -n_bands % size)
+        values = self._in_context(values, 0)
+        values = values + self._dense("harmonics", self._on_harmonics(values, bin_hz))
+        values = self._rectified(self._refined("out", values))[:n_frames, :n_bands]
+        return self._dense(f"{kind}.masks", values)
+
+    def _in_context(self, values: Reals, depth: int) -> Reals:
+        values = self._refined(f"{depth}.before", values)
+        if depth >= POOLED_FROM:
+            found = self._rectified(self._dense(f"{depth}.pooled", values))
+            values = values + self._dense(f"{depth}.band", found.mean(0))
+            values = values + self._dense(f"{depth}.frame", found.mean(1))[:, None]
+            values = self._refined(f"{depth}.between", values)
+        if depth < N_HALVINGS:
+            rows, columns = values.shape[0] // 2, values.shape[1] // 2
+            squares = self._rectified(values).reshape(rows, 2, columns, -1).swapaxes(1, 2)
+            coarse = self._dense(f"{depth}.down", squares.reshape(rows, columns, -1))
+            coarse = self._rectified(self._in_context(coarse, depth + 1))
+            squares = self._dense(f"{depth}.up", coarse).reshape(rows, columns, 2, -1)
+            values = values + squares.swapaxes(1, 2).reshape(values.shape)
+        return self._refined(f"{depth}.after", values)
+
+    def _on_harmonics(self, values: Reals, bin_hz: float) -> Reals:
+        """For each of a few pitch tracks, how near each cell is to one of its harmonics."""
+        n_frames, n_bands, _ = values.shape
+        combs, sieves = self._combs(n_bands, bin_hz)
+        by_band = self._dense("pitch.in", self._rectified(values)).swapaxes(0, 1)
+        salience = (sieves @ by_band.reshape(n_bands, -1)).reshape(N_PITCHES, n_frames, -1)
+        tracks = self._refined("pitch.second", self._convolved("pitch.first", salience))
+        scores = self._dense("pitch.out", self._rectified(tracks)).reshape(N_PITCHES, -1)
+        return (combs.T @ self._chosen(scores)).reshape(n_bands, n_frames, -1).swapaxes(0, 1)
+
+    def _refined(self, name: str, values: Reals) -> Reals:
+        return values + self._convolved(name, self._rectified(values))
+
+    def _dense(self, name: str, values: Reals) -> Reals:
+        layer = self.layers[name]
+        weighed = values.reshape(-1, values.shape[-1]) @ layer[:-1]
+        weighed += layer[-1]
+        return weighed.reshape(*values.shape[:-1], -1)
+
+    def _convolved(self, name: str, values: Reals) -> Reals:
+        """Over three frames and three bands, with zeros beyond the edges."""
+        layer, (n_frames, n_bands, n_features) = self.layers[name], values.shape
+        padded = np.pad(values, ((1, 1), (1, 1), (0, 0))).reshape(n_frames + 2, -1)
+        triples = np.lib.stride_tricks.sliding_window_view(padded, 3 * n_features, axis=1)
+        triples = triples[:, ::n_features]
+        earlier, present, later = np.split(layer[:-1], 3)
+        weighed = np.empty((n_frames, n_bands, layer.shape[1]), values.dtype)
+        for start in range(0, n_frames, FRAMES_AT_ONCE):
+            rows = triples[start : start + FRAMES_AT_ONCE + 2].reshape(-1, 3 * n_features)
+            part = weighed[start : start + FRAMES_AT_ONCE].reshape(-1, layer.shape[1])
+            np.matmul(rows[n_bands:-n_bands], present, out=part)
+            part += rows[: -2 * n_bands] @ earlier
+            part += rows[2 * n_bands :] @ later
+            part += layer[-1]
+        return weighed
+
+    def _combs(self, n_bands: int, bin_hz: float) -> tuple[Reals, Reals]:
+        combs, sieves = (each[:N_PITCHES] for each in harmonic_combs(bin_hz))
+        margins = (0, 0), (0, n_bands - combs.shape[1])
+        return np.pad(combs, margins), np.pad(sieves / np.linalg.norm(sieves[0]), margins)
+
+    def _chosen(self, scores: Reals) -> Reals:
+        """Shares of the pitches. They add up to less than 1 where no score is well above 0."""
+        return np.asarray(softmax(np.pad(scores, ((0, 1), (0, 0))), axis=0)[:-1])
+
+    def _rectified(self, values: Reals) -> Reals:
+        return np.maximum(values, 0)
+
+    def _padded(self, values: Reals, n_frames: int, n_bands: int) -> Reals:
+        return np.pad(values, ((0, n_frames), (0, n_bands), (0, 0)))

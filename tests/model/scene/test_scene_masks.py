@@ -1,0 +1,71 @@
+"""The context network's layers against SciPy, and the steering against known directions."""
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from unbraid.model.scene.bands import Bands
+from unbraid.model.scene.context import ContextNetwork
+from unbraid.model.scene.directions import Directions
+from unbraid.model.scene.ears import dot, matrix_of, point_of
+from unbraid.model.scene.floor import Beams, Guess
+from unbraid.model.scene.masks import event_masks, hedged
+from unbraid.model.scene.spectra import Transform
+from unbraid.model.scene.steering import steering
+
+BANDS = Bands(Transform(8000).frequency_hz)
+
+
+def test_a_convolution_is_scipys():
+    rng = np.random.default_rng(0)
+    values, layer = rng.standard_normal((37, 10, 3)), rng.standard_normal((9 * 3 + 1, 2))
+    padded, kernels = np.pad(values, ((1, 1), (1, 1), (0, 0))), layer[:-1].T.reshape(2, 3, 3, 3)
+    expected = np.dstack([signal.correlate(padded, each, "valid") for each in kernels]) + layer[-1]
+    assert ContextNetwork({"only": layer})._convolved("only", values) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("n_frames", [10, 16, 33])
+@pytest.mark.parametrize(("rate_hz", "n_channels"), [(8000, 2), (22_050, 1), (192_000, 2)])
+def test_every_cell_gets_a_mask_for_each_beam(rate_hz, n_channels, n_frames):
+    transform = Transform(rate_hz)
+    bands, shape = Bands(transform.frequency_hz), ((n_frames - 1) * transform.hop, n_channels)
+    noise = np.random.default_rng(0).standard_normal(shape, np.float32)
+    _, masks = event_masks(bands.cells(transform.forward(noise)), bands.centres_hz)
+    assert masks.shape == (n_channels, n_frames, len(bands.centres_hz))
+    assert 0 <= masks.min() <= masks.max() <= 1
+
+
+def test_mono_masks_in_doubt_are_flattened_and_sure_ones_are_not():
+    cells = np.ones((1, 40, 30), np.float32)
+    beams = Beams.fitted(cells, Guess.by_level(cells), np.arange(30, dtype=np.float32))
+    sure = cells * np.where(np.arange(30) < 5, 1, 1e-3)
+    assert hedged(sure, beams) == pytest.approx(sure)
+    flattened = hedged(0.2 * sure, beams)
+    assert 1 < flattened.max() / flattened.min() < 100 and flattened.max() < 0.5
+
+
+def steered(azimuths_deg, size):
+    """The true and the fitted points of a source that is at one azimuth in each frame, in noise."""
+    rng, centres_hz = np.random.default_rng(0), BANDS.centres_hz
+    head = Directions.of_sphere(BANDS.frequency_hz, 5)
+    true = head.points[np.searchsorted(head.azimuths_deg, azimuths_deg)].swapaxes(0, 1)
+    ears = matrix_of(true)[:, 0] / np.sqrt(1 + true[0])
+    source, *noises = rng.standard_normal((3, *true.shape[1:], 2)) @ [1, 1j]
+    cells = BANDS.cells((size * ears * source + noises).astype(np.complex64))
+    behind = np.zeros((3, len(centres_hz)), np.float32)
+    floor = np.full_like(centres_hz, 4)
+    found, _ = steering(cells, np.ones_like(cells[0]), behind, floor, centres_hz)
+    return true[..., BANDS.starts + BANDS.widths // 2], found, cells
+
+
+def test_a_faint_source_is_placed_better_than_one_band_could_place_it():
+    true, found, cells = steered([40] * 100, 0.35)
+    alone = point_of(cells.sum(axis=1, keepdims=True))
+    alone /= np.sqrt(dot(alone, alone))
+    assert np.mean(1 - dot(true, found)) < np.mean(1 - dot(true, alone)) / 2
+
+
+def test_sources_that_take_turns_keep_their_own_directions():
+    true, found, _ = steered([-60] * 150 + [30] * 150, 2)
+    agreement = dot(true, found).mean(axis=1)
+    assert agreement[:100].min() > 0.99 and agreement[200:].min() > 0.99
