@@ -15,9 +15,9 @@ from .phenomena import Phenomenon
 # Group medians of `adapting` for Rankin, Sussman and Rinzel's (2015) listeners, from
 # benchmarks/alternation.py.
 FITTED_TO_RANKIN = {
-    "sigma": 14.3, "alpha": 0.046, "kappa": 0.86, "gain": 1.67, "lean": 8.0, "lean_s": 1.8,
+    "sigma": 14.4, "alpha": 0.046, "kappa": 0.86, "gain": 1.67, "lean": 8.0, "lean_s": 1.8,
     "dwell_s": 2.4, "rise_s": 1.9, "first_hold": 5.8, "steepness": 3.4, "settling": 0.53,
-    "trial_cv": 0.38, "first_cv": 0.48, "starts_two": 0.47, "lag_s": 0.48, "urgency": 0.94,
+    "trial_cv": 0.38, "first_cv": 0.48, "starts_two": 0.47, "lag_s": 0.47, "urgency": 0.94,
 }  # fmt: skip
 STUDY = """
 name = "phenomena"
@@ -82,6 +82,6 @@ def long_phenomena(listener: ModelListener) -> Iterator[Phenomenon]:
     yield Phenomenon(
         "Entrainment",
         "The share of “two” follows 5 ± 1.5 st with a period of 10 s (Byrne and others 2019)",
-        "The swing is at least half as large",
+        "The swing, before rounding, is at least half as large",
         *("", "Share of “two”", ["swing to either side"], [0.22], [swing], swing >= 0.11),
     )

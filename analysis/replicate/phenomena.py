@@ -21,10 +21,10 @@ from ...stimuli.trials import Trial
 FITTED = {
     GAUSSIAN: {"sigma": 65.0, "alpha": 0.061, "lapse": 0.029},
     ADAPTING: {
-        "sigma": 18.9, "alpha": 0.015, "kappa": 0.5, "gain": 1.49, "lean": 4.7, "lean_s": 1.1,
-        "lapse": 0.043,
+        "sigma": 19.0, "alpha": 0.016, "kappa": 0.5, "gain": 1.49, "lean": 4.7, "lean_s": 1.1,
+        "lapse": 0.044,
     },
-    FADING: {"sigma": 34.0, "memory_s": 0.28, "alpha": 0.0044, "lapse": 0.024, "hold_s": 0.64},
+    FADING: {"sigma": 31.9, "memory_s": 0.21, "alpha": 0.0068, "lapse": 0.024, "hold_s": 0.8},
 }  # fmt: skip
 SEPARATIONS_ST = (3, 3), (3, 9), (9, 3), (9, 9), (15, 15)
 TEMPI_S = [0.06, 0.08, 0.1, 0.12, 0.15]
@@ -98,7 +98,7 @@ def phenomena(listener: ModelListener) -> Iterator[Phenomenon]:
         "Reset after silence",
         "Some seconds of silence remove the build-up (Bregman 1978)",
         "4 s of silence before the last 2 of 14 cycles remove three quarters of the build-up",
-        *("", share, ["2 cycles", "14 cycles", "2 cycles, after 12, and silence"], None, p),
+        *("", share, ["2 cycles", "14 cycles", "12 cycles, silence, 2 more"], None, p),
         reproduced=abs(p[2] - p[0]) <= (p[1] - p[0]) / 4,
     )
     p = [p_two((context_st, 14), (6, 14), silence_s=1.44) for context_st in (3, 12)]
