@@ -29,6 +29,7 @@ MIN_DRAWS, MAX_DRAWS, FIRST_TUNE = 10, 20_000, 200
 PILOT = {"draws": 24, "tune": 60, "target_accept": 0.8, "maxdepth": 5}
 # At the first, a draw usually takes 15 steps, and at each further one about twice as many.
 TARGET_ACCEPTS = 0.94, 0.98, 0.995, 0.999
+SMALL_GROUP, LOWEST_ACCEPT = 20, 0.85
 MAX_ATTEMPTS, MAX_LENGTHENING, RETRY_TUNE = 4, 6, 400
 
 
@@ -66,7 +67,8 @@ def sample(
     accelerator, trace = _accelerator(model), xr.DataTree()
     if accelerator and pilot:
         trace = _run(model, accelerator, PILOT, next(seeds), "Exploring")
-    attempt = Attempt(draws, FIRST_TUNE if accelerator else RETRY_TUNE, TARGET_ACCEPTS[0], "diag")
+    tune, n_people = FIRST_TUNE if accelerator else RETRY_TUNE, len(predictor.population.people)
+    attempt = Attempt(draws, tune, first_target_accept(n_people), "diag")
     n_kept = 0
     for number in range(1, MAX_ATTEMPTS + 1):
         if "posterior" in trace:
@@ -99,6 +101,15 @@ def set_data(model: Any, stored: xr.Dataset) -> None:
     """Give the model the named data that a trace was sampled with."""
     for each in model.data_vars:
         each.set_value(np.array(stored[each.name].data, order="C"))
+
+
+def first_target_accept(n_people: int) -> float:
+    """Lower for a large group, so that its steps are as long as a small group's.
+
+    At one step size, rejections grow as the root of the number of unknowns. Divergences do not.
+    """
+    rejected = (1 - TARGET_ACCEPTS[0]) * max(1, n_people / SMALL_GROUP) ** 0.5
+    return float(max(LOWEST_ACCEPT, round(1 - rejected, 2)))
 
 
 def next_attempt(last: Convergence, first_draws: int) -> Attempt | None:

@@ -3,7 +3,7 @@
 import pytest
 
 from unbraid.analysis.inference.convergence import Attempt, Convergence
-from unbraid.analysis.inference.sampling import next_attempt
+from unbraid.analysis.inference.sampling import first_target_accept, next_attempt
 
 
 def attempts(r_hat, ess, divergences):
@@ -25,3 +25,7 @@ def attempts(r_hat, ess, divergences):
 )
 def test_divergences_get_smaller_steps_and_slow_mixing_more_draws(fault, expected):
     assert attempts(*fault) == expected
+
+
+def test_only_large_groups_begin_with_a_lower_acceptance():
+    assert [*map(first_target_accept, (1, 20, 80, 2000))] == [0.94, 0.94, 0.88, 0.85]
