@@ -86,6 +86,8 @@ def score(jobs: Sequence[WholeFit], key: str, scheduler: str | None) -> list[Sco
 
 def fit_and_score(job: WholeFit) -> dict[str, Any]:
     """Fit all the data, and leave out each cell and each fold by importance sampling."""
+    from ..inference.pymc_model import get_coordinates
+
     predictor = job.predictor
     model = model_of(predictor)
     trace, convergence = sample(predictor, model, job.draws, job.seed, job.rough)
@@ -111,8 +113,7 @@ def fit_and_score(job: WholeFit) -> dict[str, Any]:
         "expected": curves.expected_counts.mean(axis=0).tolist(),
         "approximation": {
             name: (own.shape, own.ravel().tolist())
-            for name in Approximation.__annotations__
-            for own in [model[f"approximate_{name}"].get_value()]
+            for name, own in vars(get_coordinates(model)).items()
         },
     }
 

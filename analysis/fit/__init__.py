@@ -20,7 +20,7 @@ from ...progress import progress
 from ..checks.findings import Finding
 from ..checks.trials import data_findings
 from ..inference.intervals import DEFAULT_INTERVAL, check_interval
-from ..inference.sampling import check_draws, model_of, sample
+from ..inference.sampling import check_draws, model_of, sample, sample_again
 from .forecast import conditions_of, forecast
 from .options import as_list, fitted_trials, ignoring, likelihood_for, read_priors
 from .plotting import FitPlots
@@ -98,7 +98,7 @@ class Fit(FitPlots):
         """
         seed = int(self.provenance.seed or 0) if seed is None else seed
         check_draws(draws := draws or self.settings["draws"])
-        trace, convergence = sample(self.likelihood, self.model, draws, seed)
+        trace, convergence = sample_again(self.likelihood, self.model, draws, seed)
         added = sorted(set(self.model.named_vars) - set(model_of(self.likelihood).named_vars))
         settings = {**self.settings, "draws": draws, "added_to_model": added}
         result = replace(

@@ -79,6 +79,11 @@ def build_model(predictor: Predictor, approximation: Approximation) -> pm.Model:
     return model
 
 
+def get_coordinates(model: pm.Model) -> Approximation:
+    names = Approximation.__annotations__
+    return Approximation(**{name: model[f"approximate_{name}"].get_value() for name in names})
+
+
 def set_coordinates(model: pm.Model, approximation: Approximation) -> None:
     """Put in another approximation, which changes the sampler's path and not the posterior."""
     for name, values in vars(approximation).items():

@@ -89,6 +89,21 @@ def sample(
     return trace, verdict
 
 
+def sample_again(
+    predictor: Predictor, model: Any, draws: int, seed: int
+) -> tuple[xr.DataTree, Convergence]:
+    """`sample`, for a model whose named data an earlier trace holds, and which must keep them."""
+    from .pymc_model import get_coordinates, set_coordinates
+
+    before = get_coordinates(model)
+    try:
+        trace, convergence = sample(predictor, model, draws, seed)
+    finally:
+        set_coordinates(model, before)
+    trace["constant_data"] = xr.DataTree(constant_data(model))
+    return trace, convergence
+
+
 def constant_data(model: Any) -> xr.Dataset:
     """The model's named data. With them in a trace, PyMC knows that they have not changed."""
     values = {each.name: each.get_value() for each in model.data_vars}

@@ -92,7 +92,11 @@ def test_the_coordinates_from_draws_give_back_their_means(result):
     np.testing.assert_allclose(means, posterior["deviation"].mean(["chain", "draw"]), atol=1e-9)
 
 
-def test_an_interrupt_stops_the_fit_and_gives_no_short_chains(result):
+def test_an_interrupt_stops_the_fit_and_gives_no_short_chains(result, request):
+    # A job that a shell puts in the background begins with this signal ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+
     def interrupt(chains):
         if chains[0].finished_draws and not sent:
             sent.append(signal.raise_signal(signal.SIGINT))
@@ -169,3 +173,7 @@ def test_a_term_added_to_the_model_is_sampled(result, tmp_path):
     assert expected - before.mean() > 0.1
     assert np.log(changed.draws("sigma_group")).mean() == pytest.approx(expected, abs=0.04)
     assert changed.settings["added_to_model"] == ["tilt"]
+    # PyMC would redraw the listeners of a trace whose named data were no longer the model's.
+    for each in own, changed:
+        for data in each.model.data_vars:
+            np.testing.assert_array_equal(data.get_value(), each.trace["constant_data"][data.name])
