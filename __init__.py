@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import Any
 
 from .cache import avoid_read_only_home
+from .collector import rare_collections
 
 avoid_read_only_home()
 
@@ -69,7 +70,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'unbraid' has no attribute '{name}'")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+    with rare_collections():
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:

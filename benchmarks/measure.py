@@ -15,7 +15,7 @@ RELEASE = "c423187"
 NEXT_PART = "\f"
 UNBRAID = Path(sys.executable).with_name("unbraid")
 MAIN = "from unbraid.cli.main import main; main()"
-POSTERIOR = "import sys; from unbraid.analysis.fit import fit; assert fit(sys.argv[1]).converged"
+POSTERIOR = "import sys, unbraid; assert unbraid.fit(sys.argv[1]).converged"
 
 
 class Cost(NamedTuple):

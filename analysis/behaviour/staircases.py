@@ -6,6 +6,7 @@ from scipy.special import xlogy
 
 from ...stimuli.tones import Floats
 
+THRESHOLD = "threshold_s"  # its column in the tables
 SHARE_AT_THRESHOLD = 0.5**0.5
 # Reversals that a track makes on its way down, and that its mean leaves out.
 FIRST_REVERSALS = 4

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
 from scipy.special import gammaincc, gammaln, log_ndtr
 
 from ...stimuli.tones import Floats
@@ -72,6 +71,8 @@ def fit_family(phases: pd.DataFrame, family: Family) -> dict[str, float]:
     # The default simplex is in proportion to the start, and so has no width where the mean is 1.
     start = np.array([0.0, np.log(seen.mean())])
     simplex = {"initial_simplex": start + np.array([[0, 0], [0.5, 0], [0, 0.5]])}
+    from scipy.optimize import minimize  # slow to load, and a fit never gets here
+
     best = minimize(cost, start, method="Nelder-Mead", options=simplex)
     shape, scale = np.exp(best.x)
     return {"shape": shape, "scale": scale, "log_likelihood": -best.fun}

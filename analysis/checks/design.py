@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ...model.population.structure import Population
 from ...stimuli.tones import Floats
 from ..inference.arrangement import listed
-from ..inference.information import Information, indicator
+from ..inference.information import Information
 from ..inference.likelihood import Likelihood
 from .findings import Finding
 
@@ -26,8 +26,7 @@ def design_findings(likelihood: Likelihood, unconstrained: Floats) -> list[Findi
     free = population.free
     kept = [*map(population.parameters.index, free)]
     fisher = Information(likelihood).at(unconstrained)[1][:, kept][:, :, kept]
-    by_person = indicator(population.person).T @ fisher.reshape(len(fisher), -1)
-    information = by_person.reshape(-1, len(free), len(free))
+    information = population.by_person(fisher)
     names, findings = [each.name for each in free], []
     if {"sigma", "alpha"} <= set(names) and on_a_ridge(
         information, names.index("sigma"), names.index("alpha")

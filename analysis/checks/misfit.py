@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.special import ndtr, ndtri
 
 from ...stimuli.tasks import STREAM_REPORT, Task
 from ...stimuli.tones import Floats
@@ -40,7 +40,7 @@ def find_misfit(predictive: Predictive, task: Task) -> Misfit:
     z = _z(frame.observed.to_numpy(), pooled.replicated, 1 / frame.n_trials.to_numpy())
     trends = _trends(pooled, layout, answer) if layout.is_curve and layout.x != [BIN] else []
     listeners = _listeners(predictive, task, layout)
-    stray_condition = np.abs(z).max() > norm.isf(FALSE_ALARM_RATE / 2 / len(z))
+    stray_condition = np.abs(z).max() > -ndtri(FALSE_ALARM_RATE / 2 / len(z))
     found = bool(p_value < FALSE_ALARM_RATE or stray_condition or trends or listeners)
     places = trends + _gaps(pooled, layout, task) + listeners if found else []
     return Misfit(task, p_value, found, places)
@@ -78,7 +78,7 @@ def _gaps(pooled: Pooled, layout: Layout, task: Task) -> list[str]:
         weights = (own.n_trials / own.n_trials.sum()).to_numpy()
         observed, predicted = own.observed @ weights, own.predicted @ weights
         z = _z(observed, pooled.replicated[:, own.index] @ weights, 1 / own.n_trials.sum())
-        if abs(z) > norm.isf(FALSE_ALARM_RATE):
+        if abs(z) > -ndtri(FALSE_ALARM_RATE):
             place = own[fixed + layout.x].astype(object).iloc[0].copy()
             if len(own) > 1:
                 place[layout.x[0]] = _span(own[layout.x[0]])
@@ -115,7 +115,7 @@ def _trends(pooled: Pooled, layout: Layout, answer: str) -> list[str]:
         rise, replicated = own.observed @ contrast, pooled.replicated[:, own.index] @ contrast
         if (
             abs(rise - replicated.mean())
-            > norm.isf(FALSE_ALARM_RATE / 2 / len(panels)) * replicated.std()
+            > -ndtri(FALSE_ALARM_RATE / 2 / len(panels)) * replicated.std()
             > 0
         ):
             where = f"At {row_label(own[layout.panel].iloc[0])}, the" if layout.panel else "The"
@@ -138,7 +138,7 @@ def listener_p_values(predictive: Predictive, task: Task, layout: Layout) -> pd.
         for terms in _discrepancies(pooled)
     )
     excess = observed - replicated
-    return pd.Series(norm.sf(excess.mean(axis=1) / excess.std(axis=1)), excess.index)
+    return pd.Series(ndtr(-excess.mean(axis=1) / excess.std(axis=1)), excess.index)
 
 
 def _listeners(predictive: Predictive, task: Task, layout: Layout) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 import xarray as xr
 
+from ...collector import rare_collections
 from ...data.io.results import Provenance, result_folder
 from ...data.study import Study
 from ...data.trials import Data, Sources, read
@@ -24,7 +25,6 @@ from ..inference.sampling import check_draws, model_of, sample, sample_again
 from .forecast import conditions_of, forecast
 from .options import as_list, fitted_trials, ignoring, likelihood_for, read_priors
 from .plotting import FitPlots
-from .report import for_notebook, write_report
 from .storage import read_files, to_arviz, write_files
 
 log = logging.getLogger(__name__)
@@ -131,6 +131,8 @@ class Fit(FitPlots):
 
     def save(self, folder: Path | str) -> None:
         """Write tables, figures, posterior.nc and report.html. `unbraid.load` reads them back."""
+        from .report import write_report
+
         with result_folder(folder, self.provenance) as scratch, progress("Writing the report"):
             write_files(self, scratch)
             write_report(self, scratch)
@@ -144,9 +146,12 @@ class Fit(FitPlots):
         )
 
     def _repr_html_(self) -> str:
+        from .report import for_notebook
+
         return for_notebook(self, repr(self)[1:-1])
 
 
+@rare_collections()
 def fit(
     data: Sources,
     observer: str | Observer = "gaussian",

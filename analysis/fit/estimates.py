@@ -11,8 +11,8 @@ from ...data.ids import GROUP
 from ...model.population.fitted import FittedGroup
 from ...model.population.formulas import as_text
 from ...stimuli.tones import Floats
-from ..inference.convergence import diagnostics
 from ..inference.intervals import central
+from ..inference.mixing import diagnostics
 
 type Series = Mapping[Any, Floats]
 

@@ -1,17 +1,20 @@
 """A fit's figures, one panel at a time."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 
 from ...errors import InputError
 from ...model.parameters import Parameter
-from ..plots import answers, d_primes, effects, parameters
+from .. import plots
 from ..plots.choices import chosen, rows_where
-from ..plots.style import legend, plotting_on
 from .result import FitResult
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class FitPlots(FitResult):
@@ -42,45 +45,45 @@ class FitPlots(FitResult):
         predictive = rows_where(self.predictive, where)
         tasks = [each for each in predictive.tasks if each in set(predictive.frame.task)]
         own = chosen(task, {str(each): each for each in tasks}, "task")
-        with plotting_on(ax, self.caveat) as axes:
-            answers.draw_answers(axes, predictive, own)
+        with plots.style.plotting_on(ax, self.caveat) as axes:
+            plots.answers.draw_answers(axes, predictive, own)
         return axes
 
     def plot_d_primes(self, *, ax: Axes | None = None) -> Axes:
         """The model's d′ over the observed, by condition. See `d_primes`."""
         if self.d_primes.empty:
             raise InputError("d′ needs a task with both same and different trials.")
-        with plotting_on(ax, self.caveat) as axes:
-            d_primes.draw_d_primes(axes, self.d_primes)
-            legend(axes)
+        with plots.style.plotting_on(ax, self.caveat) as axes:
+            plots.d_primes.draw_d_primes(axes, self.d_primes)
+            plots.style.legend(axes)
         return axes
 
     def plot_effects(self, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
         """The terms of a parameter's formula, as factors on it. Default: the first with one."""
         own = self._parameter(parameter, self.effects, "parameter with a formula")
-        with plotting_on(ax, self.caveat) as axes:
-            effects.draw_effects(axes, self.group, self.effects, own)
+        with plots.style.plotting_on(ax, self.caveat) as axes:
+            plots.effects.draw_effects(axes, self.group, self.effects, own)
         return axes
 
     def plot_groups(self, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
         """A parameter of each group's median listener. Default: σ."""
         own = self._parameter(parameter, self.groups, "parameter by group")
-        with plotting_on(ax, self.caveat) as axes:
-            effects.draw_groups(axes, self.groups, own)
+        with plots.style.plotting_on(ax, self.caveat) as axes:
+            plots.effects.draw_groups(axes, self.groups, own)
         return axes
 
     def plot_covariate(
         self, column: str | None = None, parameter: str | None = None, *, ax: Axes | None = None
     ) -> Axes:
         """Listeners against a number in a formula, such as age, with each group's fitted line."""
-        pairs = effects.covariates(self.group.population)
+        pairs = plots.effects.covariates(self.group.population)
         numbers = {name: name for _, name in pairs}
         column = chosen(column and column.lower(), numbers, "number in a formula")
         options = {each.name: each for each, name in pairs if name == column}
         own = chosen(parameter, options, f"parameter that depends on {column}")
-        with plotting_on(ax, self.caveat) as axes:
-            effects.draw_covariate(axes, self.group, own, column, self.interval)
-            legend(axes)
+        with plots.style.plotting_on(ax, self.caveat) as axes:
+            plots.effects.draw_covariate(axes, self.group, own, column, self.interval)
+            plots.style.legend(axes)
         return axes
 
     def plot_joint(self, x: str | None = None, y: str = "alpha", *, ax: Axes | None = None) -> Axes:
@@ -88,17 +91,17 @@ class FitPlots(FitResult):
         pair = self._parameter(x), self._parameter(y)
         if pair[0] is pair[1]:
             raise InputError(f"x and y are both {y}. Give two different parameters.")
-        with plotting_on(ax, self.caveat) as axes:
-            parameters.draw_joint(axes, self.group, *pair, self.interval)
-            legend(axes)
+        with plots.style.plotting_on(ax, self.caveat) as axes:
+            plots.parameters.draw_joint(axes, self.group, *pair, self.interval)
+            plots.style.legend(axes)
         return axes
 
     def plot_prior(self, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
         """The prior and the posterior of the group's centre. Default: of σ."""
         own = self._parameter(parameter)
-        with plotting_on(ax, self.caveat) as axes:
-            parameters.draw_prior(axes, self.group, own)
-            legend(axes)
+        with plots.style.plotting_on(ax, self.caveat) as axes:
+            plots.parameters.draw_prior(axes, self.group, own)
+            plots.style.legend(axes)
         return axes
 
     def plot_recovery(self, parameter: str | None = None, *, ax: Axes | None = None) -> Axes:
@@ -106,8 +109,8 @@ class FitPlots(FitResult):
         if self.truth is None:
             raise InputError("this fit has no true values. One from `demo` does.")
         own = self._parameter(parameter)
-        with plotting_on(ax, self.caveat) as axes:
-            parameters.draw_recovery(axes, self.parameters.merge(self.truth), own)
+        with plots.style.plotting_on(ax, self.caveat) as axes:
+            plots.parameters.draw_recovery(axes, self.parameters.merge(self.truth), own)
         return axes
 
     def _parameter(

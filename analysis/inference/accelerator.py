@@ -1,29 +1,28 @@
 """A quicker way to hand a PyMC model to nutpie's NUTS. It samples `model.logp()`, whatever that is.
 
-nutpie's own bridge compiles wrappers for ten seconds on every run. This module and `native` are
-the only ones that use private parts of PyTensor and nutpie. If those are not as they expect,
-`sampling` falls back on `pm.sample`.
+nutpie's own bridge compiles wrappers for ten seconds on every run. This module, `native` and
+`nuts` are the only ones that use private parts of PyTensor and nutpie. If those are not as they
+expect, `sampling` falls back on `pm.sample`.
 """
 
 from typing import Any
 
-import numba
 import numpy as np
-import nutpie
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import xarray as xr
-from nutpie.compile_pymc import CompiledPyMCModel
 from pymc.initial_point import make_initial_point_fn
 from pytensor.graph import rewrite_graph, vectorize_graph
 from threadpoolctl import threadpool_limits
 
+from ...stimuli.tones import Floats
 from .native import UNCOMPILED, NativeDensity
+from .nuts import run_chains
 from .pymc_model import starting_point
 
 DRAWS_AT_ONCE = 500
-NUMBERS = numba.types.CPointer(numba.float64)
+TRIAL: dict[str, Any] = {"draws": 1, "tune": 1, "maxdepth": 1, "chains": 1, "cores": 1, "seed": 0}
 
 
 class Accelerator:
@@ -42,43 +41,23 @@ class Accelerator:
         self._layout = [(slice(e - p.size, e), p.shape) for p, e in zip(parts, ends, strict=True)]
         self.log_density = NativeDensity(model, parts)
         self._names, self._expand = _expansion(model)
+        # Any misfit with this nutpie must show now, while another sampler can still be chosen.
+        run_chains(self.log_density, np.concatenate([part.ravel() for part in parts]), **TRIAL)
 
     def sample(self, **settings: Any) -> xr.DataTree:
-        """Takes the settings of `nutpie.sample`. Chains begin up to 1 from `starting_point`."""
+        """Takes the settings of `run_chains`. Chains begin near `starting_point`."""
         self.log_density.read_data()
         parts = self._start | starting_point(self.model)
         start = np.concatenate([part.ravel() for part in parts.values()])
-        compiled = CompiledPyMCModel(
-            compiled_logp_func=self.log_density.function,
-            user_data=self.log_density.layout,
-            compiled_expand_func=_record_point,
-            initial_point_func=lambda seed: (
-                start + np.random.default_rng(seed).uniform(-1, 1, len(start))
-            ),
-            shape_info=(["point"], None, [start.shape]),
-            _n_dim=len(start),
-            n_expanded=len(start),
-            _shapes={"point": start.shape},
-            shared_data=dict(enumerate(self.log_density.data)),  # kept alive while a chain runs
-            **{name: {} for name in ("shared_var_keys", "dims", "_coords")},
-            **dict.fromkeys(["logp_func", "expand_func"]),
-        )
         # The matrices are tiny, and idle BLAS threads would spin on the other chains' cores.
         with threadpool_limits(1):
-            running = nutpie.sample(
-                compiled, save_warmup=False, progress_bar=False, blocking=False, **settings
-            )
-            try:
-                trace: xr.DataTree = running.wait()
-            except KeyboardInterrupt:  # a blocking call would return the draws so far as if all
-                running.cancel()
-                raise
-        trace["posterior"] = xr.DataTree(self._variables(trace["posterior"].dataset["point"]))
-        return trace
+            points, statistics = run_chains(self.log_density, start, **settings)
+        posterior = self._variables(points).assign_coords(statistics.coords)
+        return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
 
-    def _variables(self, points: xr.DataArray) -> xr.Dataset:
+    def _variables(self, points: Floats) -> xr.Dataset:
         """Every free and deterministic variable, from flat points by (chain, draw)."""
-        model, flat = self.model, np.concatenate(points.data)
+        model, flat = self.model, np.concatenate(points)
         batches = [
             self._expand(*[batch[:, at].reshape(-1, *shape) for at, shape in self._layout])
             for batch in np.array_split(flat, 1 + len(flat) // DRAWS_AT_ONCE)
@@ -91,7 +70,7 @@ class Accelerator:
             variables[name] = dims, np.concatenate(own).reshape(*points.shape[:2], *shape)
         used = {dim for dims, _ in variables.values() for dim in dims}
         coords = {dim: list(own) for dim, own in model.coords.items() if dim in used and own}
-        return xr.Dataset(variables, coords | {"chain": points.chain, "draw": points.draw})
+        return xr.Dataset(variables, coords)
 
 
 def _expansion(model: pm.Model) -> tuple[list[str], Any]:
@@ -104,12 +83,3 @@ def _expansion(model: pm.Model) -> tuple[list[str], Any]:
     )
     merged = rewrite_graph(stacked, include=["merge"])
     return names, pytensor.function(stacks, merged, mode=UNCOMPILED, on_unused_input="ignore")
-
-
-@numba.cfunc(  # type: ignore[untyped-decorator]
-    numba.int64(numba.uint64, numba.uint64, NUMBERS, NUMBERS, numba.types.voidptr), cache=True
-)
-def _record_point(n: int, n_recorded: int, point: Any, record: Any, layout: Any) -> int:
-    for at in range(n):
-        record[at] = point[at]
-    return 0

@@ -72,7 +72,7 @@ def approximate_at(predictor: Predictor, posterior: xr.Dataset) -> Approximation
     fisher = np.linalg.inv(np.mean(variances, axis=0)) - floor
 
     x, z = population.coefficients.loadings, population.deviations.loadings
-    information, coupling = (_by_person(population, z.mT @ fisher @ each) for each in (z, x))
+    information, coupling = (population.by_person(z.mT @ fisher @ each) for each in (z, x))
     precision = information + np.linalg.inv(covariance)
     pull = np.matvec(precision, deviations.mean(axis=0)) + coupling @ coefficients
     return Approximation(information, pull, coupling, coefficients, covariance)
@@ -82,12 +82,6 @@ def _covariance(population: Population, scatter: Floats) -> Floats:
     """The prior counts as two more people, which keeps the covariance away from zero."""
     prior = np.diag(population.deviations.prior_sd**2)
     return np.asarray((scatter + 2 * prior) / (len(population.people) + 2))
-
-
-def _by_person(population: Population, by_listener: Floats) -> Floats:
-    sums = np.zeros((len(population.people), *by_listener.shape[1:]))
-    np.add.at(sums, population.person, by_listener)
-    return sums
 
 
 def _natural(derivatives: Information, points: Sequence[Floats]) -> tuple[Floats, Floats]:
@@ -108,8 +102,8 @@ class _NormalModel:
         population, prior = self._population, self._population.coefficients
         x, z = prior.loadings, population.deviations.loadings
         linear = linear - fisher @ population.fixed
-        information, coupling = (_by_person(population, z.mT @ fisher @ each) for each in (z, x))
-        pull = _by_person(population, z.mT @ linear[..., None])
+        information, coupling = (population.by_person(z.mT @ fisher @ each) for each in (z, x))
+        pull = population.by_person(z.mT @ linear[..., None])
 
         self._variances = np.linalg.inv(np.linalg.inv(self._covariance) + information)
         passed_on = coupling.mT @ self._variances

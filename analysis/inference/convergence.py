@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from ...stimuli.tones import Floats
+from .mixing import diagnostics
 
 N_CHAINS = 4
 MAX_R_HAT, MIN_ESS = 1.01, 400
@@ -59,18 +59,6 @@ class Convergence:
             f"R-hat {self.r_hat:.3f}, bulk ESS {self.ess_bulk:.0f}, tail ESS {self.ess_tail:.0f}, "
             f"{self.divergences} divergences"
         )
-
-
-def diagnostics(draws: Floats) -> tuple[Floats, Floats, Floats]:
-    """Rank-normalised R-hat, bulk ESS and tail ESS of draws shaped (chain, draw, …)."""
-    from arviz_stats.base import array_stats
-
-    axes = {"chain_axis": 0, "draw_axis": 1}
-    return (
-        array_stats.rhat(draws, **axes),
-        array_stats.ess(draws, method="bulk", **axes),
-        array_stats.ess(draws, method="tail", prob=(0.05, 0.95), **axes),
-    )
 
 
 def diagnose(

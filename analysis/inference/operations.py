@@ -80,10 +80,17 @@ class Whitening(Kernel):
     function, n_dims = whitening.deviations_from, (2, 1, 3)
 
     def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
-        scores, _, information, pull = inputs
+        scores, root, information, pull = inputs
         carried = [
             pt.zeros_like(output) if isinstance(each.type, DisconnectedType) else each
             for output, each in zip(outputs[:2], cotangents, strict=False)
         ]
-        of_scores, of_precision, of_pull = WhiteningGradients()(scores, pull, outputs[2], *carried)
-        return [of_scores, of_precision, grad_undefined(self, 2, information), of_pull]
+        of_scores, of_root, of_pull = WhiteningGradients()(scores, root, pull, outputs[2], *carried)
+        return [of_scores, of_root, grad_undefined(self, 2, information), of_pull]
+
+
+class DeviationsLogDensity(Kernel):
+    function, n_dims = whitening.log_density, (1, 2, 2)
+
+    def pullback(self, inputs: Any, outputs: Any, cotangents: Any) -> list[Any]:
+        return [cotangents[0][0] * each for each in outputs[1:]]

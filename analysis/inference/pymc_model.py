@@ -19,7 +19,7 @@ from ...stimuli.tones import Ints
 from .approximation import Approximation
 from .binomial import Binomial
 from .likelihood import Arrays, Predictor, dims_of, observed_variables
-from .operations import SplineLookup, SwitchingLogProbability, Whitening
+from .operations import DeviationsLogDensity, SplineLookup, SwitchingLogProbability, Whitening
 
 # Distributions that PyMC lacks. Each is a potential, with one log probability for each cell.
 POTENTIALS = {Switching.variable: SwitchingLogProbability}
@@ -53,12 +53,13 @@ class _Whitened(Transform):  # type: ignore[misc]
     def forward(self, value: Any, *inputs: Any) -> Any:
         root, information, _ = inputs[self._arguments]
         mean, _, inverses = self._mapped(pt.zeros_like(value), inputs)
-        pulled = ((_precision(root) + information) * (value - mean)[:, None, :]).sum(axis=-1)
+        precision = pt.linalg.inv(root @ root.T) + information
+        pulled = (precision * (value - mean)[:, None, :]).sum(axis=-1)
         return (inverses * pulled[:, None, :]).sum(axis=-1)
 
     def _mapped(self, scores: Any, inputs: Sequence[Any]) -> Any:
         root, information, pull = inputs[self._arguments]
-        return Whitening()(scores, _precision(root), information, pull)
+        return Whitening()(scores, root, information, pull)
 
 
 def build_model(predictor: Predictor, approximation: Approximation) -> pm.Model:
@@ -169,14 +170,7 @@ def _draw_deviations(root: Any, information: Any, pull: Any, rng: Any, size: Any
 
 
 def _log_density(deviations: Any, root: Any, information: Any, pull: Any) -> Any:
-    squares = ((deviations @ _precision(root)) * deviations).sum()
-    log_determinant = pt.log(np.sqrt(2 * np.pi) * pt.diagonal(root)).sum()
-    return -squares / 2 - deviations.shape[0] * log_determinant
-
-
-def _precision(root: Any) -> Any:
-    inverse = pt.linalg.solve_triangular(root, pt.identity_like(root), lower=True)
-    return inverse.T @ inverse
+    return DeviationsLogDensity()(deviations, root)[0][0]
 
 
 def _observe(

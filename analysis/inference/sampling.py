@@ -5,7 +5,6 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import asdict
 from importlib import import_module
 from typing import Any
 
@@ -73,7 +72,11 @@ def sample(
     for number in range(1, MAX_ATTEMPTS + 1):
         if "posterior" in trace:
             set_coordinates(model, approximate_at(predictor, trace["posterior"].to_dataset()))
-        settings = asdict(attempt) | {"draws": attempt.draws - n_kept}
+        settings = {
+            "draws": attempt.draws - n_kept,
+            "tune": attempt.tune,
+            "target_accept": attempt.target_accept,
+        }
         fresh = _run(model, accelerator, settings, next(seeds), "Sampling")
         trace = _joined(trace, fresh) if n_kept else fresh
         with progress("Checking the chains"):

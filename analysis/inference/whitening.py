@@ -5,7 +5,8 @@ P = prior precision + information, and the mean P⁻¹·pull. With P = R·Rᵀ, 
 
     deviations = R⁻ᵀ (R⁻¹·pull + z).
 
-The matrices are tiny and many, so loops are far quicker than calls to LAPACK.
+The prior's covariance is given by its Cholesky factor, `root`. The matrices are tiny and many,
+so loops are far quicker than calls to LAPACK.
 """
 
 import numpy as np
@@ -16,28 +17,29 @@ from ...stimuli.tones import Floats
 
 @kernel
 def deviations_from(
-    scores: Floats, precision: Floats, information: Floats, pull: Floats
+    scores: Floats, root: Floats, information: Floats, pull: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """The deviations, each person's log Jacobian, and their R⁻¹, which the gradient reuses."""
     n_people, n = scores.shape
     deviations, log_jacobians = np.zeros((n_people, n)), np.zeros(n_people)
-    inverses, root = np.zeros((n_people, n, n)), np.zeros((n, n))
+    inverses, factor = np.zeros((n_people, n, n)), np.zeros((n, n))
+    precision = _inverted(root)[1]
     for person in range(n_people):
         inverse, determinant = inverses[person], 1.0
         for i in range(n):
             for j in range(i + 1):
                 rest = precision[i, j] + information[person, i, j]
                 for k in range(j):
-                    rest -= root[i, k] * root[j, k]
+                    rest -= factor[i, k] * factor[j, k]
                 # A precision that has overflowed gives NaN, which the sampler rejects.
-                root[i, j] = (
+                factor[i, j] = (
                     rest * inverse[j, j] if j < i else np.sqrt(rest) if rest > 0 else np.nan
                 )
-            inverse[i, i] = 1 / root[i, i]
+            inverse[i, i] = 1 / factor[i, i]
             determinant *= inverse[i, i]
             for j in range(i):
                 for k in range(j, i):
-                    inverse[i, j] -= root[i, k] * inverse[k, j] * inverse[i, i]
+                    inverse[i, j] -= factor[i, k] * inverse[k, j] * inverse[i, i]
         log_jacobians[person] = np.log(determinant)
         for i in range(n):
             shifted = scores[person, i] + _row_times(inverse, i, pull[person])
@@ -48,9 +50,14 @@ def deviations_from(
 
 @kernel
 def gradients(
-    scores: Floats, pull: Floats, inverses: Floats, of_deviations: Floats, of_log_jacobians: Floats
+    scores: Floats,
+    root: Floats,
+    pull: Floats,
+    inverses: Floats,
+    of_deviations: Floats,
+    of_log_jacobians: Floats,
 ) -> tuple[Floats, Floats, Floats]:
-    """Carry the gradients of the first two results back to the scores, precision and pull."""
+    """Carry the gradients of the first two results back to the scores, root and pull."""
     n_people, n = scores.shape
     of_scores, of_pull = np.empty((n_people, n)), np.zeros((n_people, n))
     of_precision, means, half = np.zeros((n, n)), np.empty(n), np.empty(n)
@@ -73,7 +80,56 @@ def gradients(
             for j in range(i + 1):
                 for k in range(i + 1):
                     of_precision[j, k] += inverse[i, j] * half[k]
-    return of_scores, (of_precision + of_precision.T) / 2, of_pull
+    return of_scores, _back_to_root(of_precision, *_inverted(root)), of_pull
+
+
+@kernel
+def log_density(deviations: Floats, root: Floats) -> tuple[Floats, Floats, Floats]:
+    """The normal prior's, as an array of one, and its gradients in both arguments."""
+    (n_people, n), (inverse, precision) = deviations.shape, _inverted(root)
+    total, of_deviations, of_precision = 0.0, np.zeros((n_people, n)), np.zeros((n, n))
+    for person in range(n_people):
+        for i in range(n):
+            for j in range(n):
+                of_deviations[person, i] -= precision[i, j] * deviations[person, j]
+                of_precision[i, j] -= deviations[person, i] * deviations[person, j] / 2
+            total += of_deviations[person, i] * deviations[person, i] / 2
+    of_root = _back_to_root(of_precision, inverse, precision)
+    for i in range(n):
+        total += n_people * np.log(inverse[i, i] / np.sqrt(2 * np.pi))
+        of_root[i, i] -= n_people * inverse[i, i]
+    return np.full(1, total), of_deviations, of_root
+
+
+@kernel
+def _inverted(root: Floats) -> tuple[Floats, Floats]:
+    """The inverse of a Cholesky factor, and the precision. NaN if a spread has underflowed."""
+    n = len(root)
+    inverse, precision = np.zeros((n, n)), np.zeros((n, n))
+    for i in range(n):
+        inverse[i, i] = 1 / root[i, i] if root[i, i] > 0 else np.nan
+        for j in range(i):
+            for k in range(j, i):
+                inverse[i, j] -= root[i, k] * inverse[k, j] * inverse[i, i]
+        for j in range(i + 1):
+            for k in range(i + 1):
+                precision[j, k] += inverse[i, j] * inverse[i, k]
+    return inverse, precision
+
+
+@kernel
+def _back_to_root(of_precision: Floats, inverse: Floats, precision: Floats) -> Floats:
+    """From a gradient G of the precision: the lower triangle of −precision·(G + Gᵀ)·inverseᵀ."""
+    n = len(inverse)
+    of_root = np.zeros((n, n))
+    for j in range(n):
+        for k in range(n):
+            entry = 0.0
+            for m in range(j + 1):
+                entry += (of_precision[k, m] + of_precision[m, k]) * inverse[j, m]
+            for i in range(j, n):
+                of_root[i, j] -= precision[i, k] * entry
+    return of_root
 
 
 @inlined

@@ -183,6 +183,12 @@ class Population:
             total = total + moved("deviation", self.deviations, own)
         return total
 
+    def by_person(self, by_listener: Floats) -> Floats:
+        """Sums over each person's listeners, along the first axis."""
+        sums = np.zeros((len(self.people), *by_listener.shape[1:]))
+        np.add.at(sums, self.person, by_listener)
+        return sums
+
     def contrasts_of(self, parameter: str) -> list[int]:
         """The indices of a parameter's formula among the coefficients."""
         names = self.coefficients.names

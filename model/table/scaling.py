@@ -9,11 +9,11 @@ import itertools
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import qmc
 
 from ...stimuli.tones import Floats
 from ..links import Links
 from ..observers import Observer
+from .lattice import latin_hypercube
 
 POWERS = 0, 1, -1, 2, -2
 N_PROBES = 16
@@ -40,7 +40,7 @@ class Scaling:
         self._observer, self._n_columns = observer, n_columns
         rng = np.random.default_rng(0)
         low, high = link_ranges(observer)
-        self._probes = qmc.scale(qmc.LatinHypercube(len(low), rng=rng).random(N_PROBES), low, high)
+        self._probes = latin_hypercube(N_PROBES, low, high, rng)
         onset_s, cues = np.cumsum(rng.lognormal(-2, 1.5, 24)), rng.normal(0, 8, (24, n_columns - 1))
         self._sample = np.column_stack([onset_s, cues])
         self.unscaled = self._units(1.0, 1.0, np.zeros(len(low)))

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.interpolate import CubicSpline
 from scipy.ndimage import maximum_filter
 from scipy.special import expit, logit
-from scipy.stats import qmc
 
 from ...parallel import thread_map
 from ...stimuli.tones import Floats
@@ -17,6 +15,7 @@ from ..filter import Estimate, Query, estimate
 from ..observers import Observer
 from . import spline
 from .families import Family
+from .lattice import latin_hypercube, natural_spline
 from .look_ahead import estimate_ahead
 from .scaling import link_ranges, links_at
 
@@ -156,7 +155,7 @@ class _Lattice:
         New nodes come from the filter where it does, and from the spline elsewhere.
         """
         lines, nodes = np.moveaxis(self.log_odds, axis, -3), self.axes[axis]
-        guess = CubicSpline(nodes[::2], lines[..., ::2, :, :], -3, "natural")(nodes[1::2])
+        guess = natural_spline(nodes[::2], lines[..., ::2, :, :], -3, nodes[1::2])
         # A miss at a node counts for the steps on both sides of it.
         misses = np.repeat(np.abs(expit(guess) - expit(lines[..., 1::2, :, :])), 2, axis=-3)
         rough = misses.max(axis=(-1, -2)) > allowed
@@ -171,7 +170,7 @@ class _Lattice:
         # Over a wider step than the parameter's own, small misses say too little.
         is_fine = nodes[1] - nodes[0] < 1.01 * self.observer.link_parameters[axis].table_step
         if self.standard.look_ahead and is_fine:
-            interpolated = CubicSpline(nodes, lines, -3, "natural")(finer[1::2])[rough]
+            interpolated = natural_spline(nodes, lines, -3, finer[1::2])[rough]
             measured = self._corrected(points, interpolated, misses[rough])
         else:
             measured = self._measured(points)
@@ -181,7 +180,7 @@ class _Lattice:
             new = finer[1::2][rough[line]]
             order = (positions := np.concatenate([nodes, new])).argsort()
             values = np.concatenate([lines[line], measured[done : done + len(new)]])
-            refined[line] = CubicSpline(positions[order], values[order], 0, "natural")(finer)
+            refined[line] = natural_spline(positions[order], values[order], 0, finer)
             done += len(new)
         self.axes[axis], self.log_odds = finer, np.moveaxis(refined, -3, axis)
         return True
@@ -193,8 +192,7 @@ class _Lattice:
         own parameter values, to the end, and answer queries that the table interpolates.
         """
         low, high = np.array([axis[[0, -1]] for axis in self.axes]).T
-        sampler = qmc.LatinHypercube(len(low), rng=self.rng)
-        points = qmc.scale(sampler.random(CHECKS_PER_AXIS * len(low)), low, high)
+        points = latin_hypercube(CHECKS_PER_AXIS * len(low), low, high, self.rng)
         if self.family.is_series and self.bends:
             # A series bends in narrow bands, which points spread evenly would mostly miss.
             steps = np.array([axis[1] - axis[0] for axis in self.axes])

@@ -1,18 +1,24 @@
-"""What `analyse` asks of a task, and the summary of any choice among answers."""
+"""What `analyse` asks of a task, and the summary of any choice among answers.
+
+A fit checks its data through these too, so Matplotlib is imported only where a figure is drawn.
+"""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from ....data.bids import task_label
 from ....data.trials import Data
 from ....stimuli.tasks import Task
-from .. import figures
 from ..detection import share_interval
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 type Tables = Mapping[str, pd.DataFrame]
 
@@ -75,8 +81,8 @@ class TaskSummary(ABC):
         The measure's own columns.
     shown
         Those in the report's tables. The first is the one that is drawn.
-    further_plots, listings
-        The figures and the report's tables that are made from `further_tables`.
+    listings
+        The report's tables that are made from `further_tables`.
     """
 
     task: Task
@@ -85,7 +91,6 @@ class TaskSummary(ABC):
     caption: str
     columns: tuple[str, ...]
     shown: tuple[Shown, ...]
-    further_plots: tuple[Plot, ...] = ()
     listings: tuple[Listing, ...] = ()
     digits = 2
     is_tabled = True
@@ -102,6 +107,10 @@ class TaskSummary(ABC):
         """Tables beside the measure's own `table`, under their files' names. Each has `study`."""
         return {}
 
+    def further_plots(self) -> tuple[Plot, ...]:
+        """Figures that are made from `further_tables`."""
+        return ()
+
     def conclusions(self, tables: Tables, interval: float) -> list[str]:
         """Sentences on what one study's tables show."""
         return []
@@ -116,7 +125,7 @@ class TaskSummary(ABC):
         def draw(tables: Tables, varying: list[str], ax: Axes | None) -> Figure | None:
             return self.figure(tables[self.name], varying, ax)
 
-        return Plot(self.name, self.title, self.caption, draw), *self.further_plots
+        return Plot(self.name, self.title, self.caption, draw), *self.further_plots()
 
     def scores(self, data: Data) -> dict[str, pd.Series]:
         """Each trial's outcome between 0 and 1, under words for it, for the checks of the data."""
@@ -135,7 +144,9 @@ class TaskSummary(ABC):
 
     def figure(self, table: pd.DataFrame, varying: list[str], ax: Axes | None) -> Figure | None:
         """Draw one study's `table`. `varying` names the columns that tell its conditions apart."""
-        return figures.bars(table, varying, self.shown[0].column, self.shown[0].heading, ax)
+        from ..figures import bars
+
+        return bars(table, varying, self.shown[0].column, self.shown[0].heading, ax)
 
 
 class Choices(TaskSummary):
@@ -161,4 +172,6 @@ class Choices(TaskSummary):
         return table.assign(**shares, lower=lower, upper=upper)
 
     def figure(self, table: pd.DataFrame, varying: list[str], ax: Axes | None) -> Figure | None:
-        return figures.shares(table, varying, self.shown[0].column, self.shown[0].heading, ax)
+        from ..figures import shares
+
+        return shares(table, varying, self.shown[0].column, self.shown[0].heading, ax)

@@ -1,51 +1,26 @@
 """The smallest delay of B that a listener detects."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from ....data.tasks.delay import TRACK
 from ....data.trials import Data
 from ....data.trials.data import SITTING
 from ....stimuli.tasks import DELAY
-from ...plots.colours import GREY
-from ...plots.labels import axis_label, condition_label
-from ...plots.style import legend, literal, panels
-from .. import figures, staircases
-from .base import Cells, Plot, Rise, Shown, Tables, TaskSummary
+from .. import staircases
+from ..staircases import THRESHOLD
+from .base import Cells, Plot, Rise, Shown, TaskSummary
 
-THRESHOLD, BY_REVERSALS = "threshold_s", "reversals_threshold_s"
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+BY_REVERSALS = "reversals_threshold_s"
 TRACK_COLUMNS = "sitting", TRACK, "step", "delay_s", "correct", "reversal", "in_mean"
-MAX_LISTENERS_DRAWN = 24
-
-
-def _draw_tracks(tables: Tables, varying: list[str], ax: Axes | None) -> Figure | None:
-    if (tracks := tables.get("delay_tracks")) is None:
-        return None
-    lines = tracks.groupby(["study", *varying], dropna=False)
-    if lines.ngroups > figures.N_SOLID_LINES:
-        return None
-    listeners = list(tracks.assign(line=lines.ngroup()).groupby("participant"))
-    listeners = listeners[: 1 if ax else MAX_LISTENERS_DRAWN]
-    grid = [ax] if ax else panels(len(listeners), 3, (3.4, 2.2), share=True)[1]
-    colours = figures.line_colours(tracks, varying)
-    for axes, (participant, own) in zip(grid, listeners, strict=True):
-        for _, track in own.groupby(["line", "sitting", TRACK]):
-            tint = colours[label := literal(condition_label(varying, track.iloc[0][varying]))]
-            axes.plot(track.step, 1000 * track.delay_s, color=tint, lw=0.9, label=label or None)
-            used = track[track.in_mean]
-            axes.plot(used.step, 1000 * used.delay_s, "o", color=tint, markersize=2.5)
-        _in_milliseconds(axes, tracks.delay_s)
-        axes.set_title(literal(str(participant)))
-    figure = grid[0].get_figure(root=True)
-    assert figure is not None
-    for axes in grid[-3:]:
-        axes.set_xlabel("Trial of the track")
-    (ax.set_ylabel if ax else figure.supylabel)("Delay (ms)")
-    legend(ax or figure)
-    return figure
 
 
 class DelayThresholds(TaskSummary):
@@ -57,16 +32,6 @@ class DelayThresholds(TaskSummary):
     )
     columns = "n_trials", THRESHOLD, "lower", "upper", BY_REVERSALS, "n_reversals", "beyond_range"
     shown = (Shown("Delay threshold (s)", THRESHOLD),)
-    further_plots = (
-        Plot(
-            "delay_tracks",
-            "Staircases",
-            f"Each listener's tracks, for the first {MAX_LISTENERS_DRAWN} listeners. Dots are the "
-            f"reversals whose geometric mean is {BY_REVERSALS}.",
-            _draw_tracks,
-            "The trials have no track column, or there are too many conditions to draw.",
-        ),
-    )
     digits = 4
     spans = "different", "delay_s"
 
@@ -119,38 +84,23 @@ class DelayThresholds(TaskSummary):
         return [text] if table.beyond_range.any() else []
 
     def figure(self, table: pd.DataFrame, varying: list[str], ax: Axes | None) -> Figure | None:
-        numbers = [n for n in varying if table[n].dtype.kind in "if" and table[n].notna().all()]
-        if not numbers or table[THRESHOLD].isna().all():
-            return figures.bars(table, varying, THRESHOLD, self.shown[0].heading, ax)
-        x = max(numbers, key=lambda name: table[name].nunique())
-        others = [name for name in varying if name != x]
-        lines = table.groupby(["study", *others], dropna=False)
-        if lines.ngroups > figures.N_SOLID_LINES:
-            return None
-        axes = ax or panels(1, 1, (3.4, 2.3))[1][0]
-        colours = figures.line_colours(table, others)
-        for key, own in lines:
-            shade = colours[label := literal(condition_label(others, key[1:]))]
-            for _, listener in own.sort_values(x).groupby("participant"):
-                tint = shade if others else GREY
-                axes.plot(listener[x], 1000 * listener[THRESHOLD], color=tint, lw=0.6, alpha=0.5)
-            logs = np.log(1000 * own[THRESHOLD]).groupby(own[x])
-            mean, factor = np.exp(logs.mean()), np.exp(logs.sem().fillna(0))
-            errors = [mean - mean / factor, mean * factor - mean]
-            axes.errorbar(
-                mean.index, mean, errors, fmt="o-", color=shade, lw=1.2, ms=3, label=label
-            )
-        _in_milliseconds(axes, table[THRESHOLD])
-        axes.set(xlabel=literal(axis_label(x)), ylabel="Delay threshold (ms)")
-        legend(ax or axes.figure)
-        return axes.get_figure(root=True)
+        from ..delay_figures import thresholds
 
+        return thresholds(table, varying, self.shown[0].heading, ax)
 
-def _in_milliseconds(axes: Axes, times_s: pd.Series) -> None:
-    axes.set(yscale="log", ylim=(1000 * times_s.min() / 1.3, 1000 * times_s.max() * 1.3))
-    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.yaxis.set_minor_formatter(NullFormatter())
+    def further_plots(self) -> tuple[Plot, ...]:
+        from ..delay_figures import MAX_LISTENERS_DRAWN, tracks
+
+        return (
+            Plot(
+                "delay_tracks",
+                "Staircases",
+                f"Each listener's tracks, for the first {MAX_LISTENERS_DRAWN} listeners. Dots are "
+                f"the reversals whose geometric mean is {BY_REVERSALS}.",
+                tracks,
+                "The trials have no track column, or there are too many conditions to draw.",
+            ),
+        )
 
 
 def _is_second(data: Data) -> pd.Series:

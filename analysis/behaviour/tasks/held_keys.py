@@ -1,64 +1,28 @@
 """Continuous reports: the build-up of "two streams", and how percepts alternate."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from ....data.continuous.phases import count_reporting
 from ....data.trials import Data
 from ....stimuli.tasks import HELD_KEYS
-from .. import durations, figures, phase_figures
+from .. import durations
 from .base import Cells, Listing, Plot, Rise, Shown, TaskSummary
 from .stream_report import splitting_rise
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 STEP_S = 0.25
 # The curve is drawn where at least this share of the trials has a report.
 MIN_SHARE_DRAWN = 0.2
 
 _TOO_FEW = "There are too few complete phases to draw."
-_PLOTS = (
-    Plot(
-        "percepts",
-        "Each trial's percepts",
-        "A row is one trial, in order of condition. Censored phases are paler, and white is no "
-        "report.",
-        phase_figures.percepts,
-    ),
-    Plot(
-        "distributions",
-        "Distributions of durations",
-        "Later phases, each over its listener's mean for that percept and condition. Steps are "
-        "the Kaplan-Meier density, and curves are maximum-likelihood fits. Both count censored "
-        "phases as censored.",
-        phase_figures.distributions,
-        _TOO_FEW,
-    ),
-    Plot(
-        "first-phases",
-        "First against later phases",
-        "The median over listeners of each one's Kaplan-Meier median, with quartiles. A point is "
-        "left out where most phases outlasted the sound.",
-        phase_figures.first_and_later,
-        "There are too few complete phases, or too many conditions, to draw.",
-    ),
-    Plot(
-        "levelt",
-        "Levelt's curves",
-        "Predominance, the mean duration of later complete phases, and the rate of switching. "
-        "Mean and standard error over listeners.",
-        phase_figures.levelt,
-        "These need from 2 to 40 conditions, and later phases that are complete.",
-    ),
-    Plot(
-        "successive",
-        "Successive durations",
-        "The correlation of log durations, within listener and condition, in unbroken runs of "
-        "later complete phases. Mean and standard error over listeners.",
-        phase_figures.successive,
-        _TOO_FEW,
-    ),
-)
 _BY_CONDITION = {
     "n_listeners": "Listeners",
     "share_two": "Share of time “two”",
@@ -69,6 +33,53 @@ _BY_CONDITION = {
 }
 
 
+def _phase_plots() -> tuple[Plot, ...]:
+    from .. import phase_figures
+
+    return (
+        Plot(
+            "percepts",
+            "Each trial's percepts",
+            "A row is one trial, in order of condition. Censored phases are paler, and white is no "
+            "report.",
+            phase_figures.percepts,
+        ),
+        Plot(
+            "distributions",
+            "Distributions of durations",
+            "Later phases, each over its listener's mean for that percept and condition. Steps are "
+            "the Kaplan-Meier density, and curves are maximum-likelihood fits. Both count censored "
+            "phases as censored.",
+            phase_figures.distributions,
+            _TOO_FEW,
+        ),
+        Plot(
+            "first-phases",
+            "First against later phases",
+            "The median over listeners of each one's Kaplan-Meier median, with quartiles. A point "
+            "is left out where most phases outlasted the sound.",
+            phase_figures.first_and_later,
+            "There are too few complete phases, or too many conditions, to draw.",
+        ),
+        Plot(
+            "levelt",
+            "Levelt's curves",
+            "Predominance, the mean duration of later complete phases, and the rate of switching. "
+            "Mean and standard error over listeners.",
+            phase_figures.levelt,
+            "These need from 2 to 40 conditions, and later phases that are complete.",
+        ),
+        Plot(
+            "successive",
+            "Successive durations",
+            "The correlation of log durations, within listener and condition, in unbroken runs of "
+            "later complete phases. Mean and standard error over listeners.",
+            phase_figures.successive,
+            _TOO_FEW,
+        ),
+    )
+
+
 class BuildUp(TaskSummary):
     task, name, title = HELD_KEYS, "buildup", "Build-up"
     caption = (
@@ -77,7 +88,6 @@ class BuildUp(TaskSummary):
     )
     columns = "time_s", "n_trials", "n_held", "share_two"
     shown = (Shown("Share of “two”", "share_two"),)
-    further_plots = _PLOTS
     listings = (Listing("durations_group", "Phases by condition", _BY_CONDITION),)
     is_tabled = False
 
@@ -115,7 +125,12 @@ class BuildUp(TaskSummary):
     def rise(self, data: Data) -> Rise:
         return splitting_rise(data)
 
+    def further_plots(self) -> tuple[Plot, ...]:
+        return _phase_plots()
+
     def figure(self, table: pd.DataFrame, varying: list[str], ax: Axes | None) -> Figure | None:
+        from .. import figures
+
         sums = table.groupby([*varying, "time_s"], dropna=False)[["n_held", "n_trials"]].transform(
             "sum"
         )

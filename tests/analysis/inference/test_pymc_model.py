@@ -1,6 +1,8 @@
 """What is sampled is the PyMC model, and PyMC's own tools see the fitted listeners in it."""
 
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ from listeners import counts
 from scipy.stats import binom, multivariate_normal
 
 import unbraid as ub
-from unbraid.analysis.inference import native, sampling, whitening
+from unbraid.analysis.inference import native, nuts, sampling, whitening
 from unbraid.analysis.inference.accelerator import Accelerator
 from unbraid.analysis.inference.approximation import approximate_at
 from unbraid.analysis.inference.binomial import Binomial
@@ -69,6 +71,26 @@ def test_compiled_code_of_another_model_is_noticed(result, monkeypatch):
         Accelerator(tilted(result, np.array([0.01])))
 
 
+def test_another_version_of_nutpie_leaves_the_sampling_to_pymc(result, monkeypatch, caplog):
+    monkeypatch.setattr(nuts.core(), "PySampler", object)
+    assert sampling._accelerator(result.model) is None
+    assert "Using PyMC's own sampler" in caplog.text
+
+
+def test_a_fit_loads_no_figures_and_leaves_python_as_it_was(tmp_path):
+    who = pd.DataFrame({"participant": list("abcdefgh"), "sigma": SIGMAS, "alpha": 0.05})
+    counts(who, np.random.default_rng(0)).to_csv(tmp_path / "counts.csv", index=False)
+    code = (
+        "import gc, sys, unbraid; gc.set_threshold(900); unbraid.fit(sys.argv[1], draws=10);"
+        "print(gc.get_threshold()[0], *sys.modules);"
+        "import nutpie; assert nutpie._lib is unbraid.analysis.inference.nuts.core()"
+    )
+    command = [sys.executable, "-c", code, tmp_path / "counts.csv"]
+    threshold, *loaded = subprocess.check_output(command, text=True).split()
+    assert threshold == "900" and "pymc" in loaded
+    assert not {"matplotlib", "arviz", "scipy.stats"} & set(loaded)
+
+
 def test_chains_that_are_merely_short_are_lengthened(result, monkeypatch):
     judged = []
 
@@ -87,8 +109,8 @@ def test_the_coordinates_from_draws_give_back_their_means(result):
     posterior = result.trace["posterior"].to_dataset()
     found = approximate_at(result.likelihood, posterior)
     pull = found.pull - found.coupling @ found.coefficients
-    precision = np.linalg.inv(found.covariance)
-    means = whitening.deviations_from(0 * pull, precision, found.information, pull)[0]
+    root = np.linalg.cholesky(found.covariance)
+    means = whitening.deviations_from(0 * pull, root, found.information, pull)[0]
     np.testing.assert_allclose(means, posterior["deviation"].mean(["chain", "draw"]), atol=1e-9)
 
 
@@ -132,10 +154,10 @@ def test_the_samplers_coordinates_have_the_right_jacobian():
     rng = np.random.default_rng(0)
     roots = rng.normal(size=(2, 3, 3))
     precision, information = roots @ roots.mT
-    pull = rng.normal(size=(1, 3))
+    pull, root = rng.normal(size=(1, 3)), np.linalg.cholesky(np.linalg.inv(precision))
 
     def mapped(scores):
-        return whitening.deviations_from(scores[None], precision, information[None], pull)
+        return whitening.deviations_from(scores[None], root, information[None], pull)
 
     mean, [log_jacobian], _ = mapped(np.zeros(3))
     slopes = np.concatenate([mapped(each)[0] - mean for each in np.eye(3)])
