@@ -65,7 +65,7 @@ Cycles = Annotated[int, Field(ge=1, le=5000)]
 class Settings(BaseModel):
     """A frozen group of values that rejects unknown keys."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid")
 
     @field_validator("*", mode="before")
     @classmethod
