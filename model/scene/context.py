@@ -4,11 +4,11 @@ It is a U-Net (Ronneberger et al. 2015) over frames and bands: the map is halved
 built up again, so that a cell is judged by its syllable and by the whole block. Near the end it
 follows pitches through time, and tells each cell whether it lies on one of their harmonics.
 
-Maps have shape (frames, bands, features). The training script replaces the methods after
-`log_odds` with PyTorch's, so the ones before use only what arrays and tensors share.
+Maps have shape (frames, bands, features). The training script replaces the methods from
+`_by_frames` on with PyTorch's, so the ones before use only what arrays and tensors share.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,17 +36,27 @@ class ContextNetwork:
     layers: Mapping[str, Reals]
 
     def log_odds(self, kind: str, cell: Reals, frame: Reals, band: Reals, bin_hz: float) -> Reals:
-        """Each beam's mask, before the logistic curve. The cues are those of `Cues.stacked`."""
+        """Of each beam's mask, and then of each noise estimate's weight, from `Cues.stacked`."""
         n_frames, n_bands, _ = cell.shape
-        values = self._dense(f"{kind}.cell", cell)
-        values += self._dense(f"{kind}.band", band)
-        values += self._dense(f"{kind}.frame", frame)[:, None]
-        values, size = self._dense("in", self._rectified(values)), 2**N_HALVINGS
+        by_band, by_frame = self._dense(f"{kind}.band", band), self._dense(f"{kind}.frame", frame)
+
+        def entering(cell: Reals, by_frame: Reals) -> tuple[Reals, Reals]:
+            own = self._dense(f"{kind}.cell", cell)
+            own += by_band
+            own += by_frame[:, None]
+            return own, self._dense("in", self._rectified(own))
+
+        def leaving(own: Reals, values: Reals) -> tuple[Reals]:
+            # The U-Net is too narrow to carry all of a cell's own cues, so they join again here.
+            values = self._rectified(values)
+            own = self._rectified(own + self._dense("rejoin", values))
+            return (self._dense(f"{kind}.masks", values) + self._dense(f"{kind}.own", own),)
+
+        (own, values), size = self._by_frames(entering, cell, by_frame), 2**N_HALVINGS
         values = self._padded(values, -n_frames % size, -n_bands % size)
         values = self._in_context(values, 0)
         values = values + self._dense("harmonics", self._on_harmonics(values, bin_hz))
-        values = self._rectified(self._refined("out", values))[:n_frames, :n_bands]
-        return self._dense(f"{kind}.masks", values)
+        return self._by_frames(leaving, own, self._refined("out", values)[:n_frames, :n_bands])[0]
 
     def _in_context(self, values: Reals, depth: int) -> Reals:
         values = self._refined(f"{depth}.before", values)
@@ -77,11 +87,23 @@ class ContextNetwork:
     def _refined(self, name: str, values: Reals) -> Reals:
         return values + self._convolved(name, self._rectified(values))
 
+    def _by_frames(self, step: Callable[..., Sequence[Reals]], *maps: Reals) -> Sequence[Reals]:
+        """The results of a `step` that treats each frame alone."""
+        results: list[Reals] = []
+        for start in range(0, len(maps[0]), FRAMES_AT_ONCE):
+            frames = slice(start, start + FRAMES_AT_ONCE)
+            parts = step(*(each[frames] for each in maps))
+            results = results or [np.empty((len(maps[0]), *x.shape[1:]), x.dtype) for x in parts]
+            for result, part in zip(results, parts, strict=True):
+                result[frames] = part
+        return results
+
     def _dense(self, name: str, values: Reals) -> Reals:
         layer = self.layers[name]
         weighed = values.reshape(-1, values.shape[-1]) @ layer[:-1]
-        weighed += layer[-1]
-        return weighed.reshape(*values.shape[:-1], -1)
+        weighed = weighed.reshape(*values.shape[:-1], -1)
+        weighed += _for_each_band(layer[-1], weighed)
+        return weighed
 
     def _convolved(self, name: str, values: Reals) -> Reals:
         """Over three frames and three bands, with zeros beyond the edges."""
@@ -91,13 +113,14 @@ class ContextNetwork:
         triples = triples[:, ::n_features]
         earlier, present, later = np.split(layer[:-1], 3)
         weighed = np.empty((n_frames, n_bands, layer.shape[1]), values.dtype)
+        biases = _for_each_band(layer[-1], weighed)
         for start in range(0, n_frames, FRAMES_AT_ONCE):
             rows = triples[start : start + FRAMES_AT_ONCE + 2].reshape(-1, 3 * n_features)
             part = weighed[start : start + FRAMES_AT_ONCE].reshape(-1, layer.shape[1])
             np.matmul(rows[n_bands:-n_bands], present, out=part)
             part += rows[: -2 * n_bands] @ earlier
             part += rows[2 * n_bands :] @ later
-            part += layer[-1]
+            weighed[start : start + FRAMES_AT_ONCE] += biases
         return weighed
 
     def _combs(self, n_bands: int, bin_hz: float) -> tuple[Reals, Reals]:
@@ -110,7 +133,12 @@ class ContextNetwork:
         return np.asarray(softmax(np.pad(scores, ((0, 1), (0, 0))), axis=0)[:-1])
 
     def _rectified(self, values: Reals) -> Reals:
-        return np.maximum(values, 0)
+        return np.maximum(values, np.zeros_like(values[0]))  # twice as quick as with a plain 0
 
     def _padded(self, values: Reals, n_frames: int, n_bands: int) -> Reals:
         return np.pad(values, ((0, n_frames), (0, n_bands), (0, 0)))
+
+
+def _for_each_band(row: Reals, like: Reals) -> Reals:
+    """NumPy is slow to repeat so short a row by itself."""
+    return np.tile(row, (*like.shape[1:-1], 1))

@@ -1,9 +1,9 @@
 """The evidence that a cell belongs to an event: level, harmonicity, common onset and place.
 
 Every cue is a ratio, so none depends on the recording's gain. The networks are fitted to these cues
-in this order: after any change here, in `floor`, `steering` or `bands`, run `scripts/train_masks`.
-The bare numbers here only bring a cue to a handy size, or set the frames and bands that it is
-averaged over.
+in this order: after any change here, in `floor`, `steering`, `resolutions` or `bands`, run
+`scripts/train_masks`. The bare numbers here only bring a cue to a handy size, or set the frames and
+bands that it is averaged over.
 """
 
 from dataclasses import dataclass, field

@@ -6,6 +6,7 @@ frames much better than those before it, so a tone's ambiguous phase cannot coun
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -62,24 +63,34 @@ class Directions:
     @classmethod
     def every_kind(cls, frequency_hz: Floats) -> "Directions":
         """A spherical head, a real one, and a mixing desk's panning."""
-        heads = [cls.of_sphere(frequency_hz, STEP_DEG, bass) for bass in (0.0, REAL_HEAD_BASS)]
-        azimuths_deg = heads[0].azimuths_deg
-        angle = np.radians(azimuths_deg + 90)[:, None] / 2 + np.zeros(len(frequency_hz))
-        panned = on_sphere(np.array([np.cos(angle), np.sin(angle)], np.complex64)).swapaxes(0, 1)
-        points = np.concatenate([*(head.points for head in heads), panned])
-        return cls(np.tile(azimuths_deg, 3), points)
+        return _every_kind(tuple(frequency_hz.tolist()))
 
     def agreement(self, weighted_points: Reals) -> Reals:
         """Dot products summed over bins, with shape (frames, directions)."""
         return np.tensordot(weighted_points, self.points, axes=([0, 2], [1, 2]))
 
 
+@lru_cache(maxsize=4)
+def _every_kind(frequencies_hz: tuple[float, ...]) -> Directions:
+    frequency_hz = np.array(frequencies_hz)
+    heads = [Directions.of_sphere(frequency_hz, STEP_DEG, bass) for bass in (0.0, REAL_HEAD_BASS)]
+    azimuths_deg = heads[0].azimuths_deg
+    angle = np.radians(azimuths_deg + 90)[:, None] / 2 + np.zeros(len(frequency_hz))
+    panned = on_sphere(np.array([np.cos(angle), np.sin(angle)], np.complex64)).swapaxes(0, 1)
+    points = np.concatenate([*(head.points for head in heads), panned])
+    points.flags.writeable = False
+    return Directions(np.tile(azimuths_deg, 3), points)
+
+
 def on_sphere(spectra: Spectra) -> Reals:
     return point_of(stokes(spectra))
 
 
-def is_heard(frequency_hz: Floats) -> np.ndarray:
-    return (frequency_hz >= LOWEST_HZ) & (frequency_hz <= HIGHEST_HZ)
+def heard_bins(frequency_hz: Floats, lowest_hz: float = LOWEST_HZ) -> slice:
+    return slice(
+        int(np.searchsorted(frequency_hz, max(lowest_hz, LOWEST_HZ))),
+        int(np.searchsorted(frequency_hz, HIGHEST_HZ, "right")),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,7 +146,7 @@ class Votes:
 def vote(part: Sound, whole: Sound, lowest_hz: float = LOWEST_HZ) -> Votes:
     """The votes of `part`, in the cells where it makes up much of `whole`. Mono is all ahead."""
     transform = Transform(part.sample_rate_hz)
-    heard = is_heard(transform.frequency_hz) & (transform.frequency_hz >= lowest_hz)
+    heard = heard_bins(transform.frequency_hz, lowest_hz)
     directions = Directions.every_kind(transform.frequency_hz[heard])
     n_frames = transform.n_frames(len(part.samples))
     agreement = np.zeros((n_frames, len(directions.points)), np.float32)
@@ -174,7 +185,7 @@ class Rest:
     @classmethod
     def of(cls, sound: Sound, events: Sound, sources: list[int]) -> "Rest":
         transform, span = Transform(sound.sample_rate_hz), sounding_span(sound)
-        high = is_heard(transform.frequency_hz) & (transform.frequency_hz >= DIFFUSE_HZ)
+        high = heard_bins(transform.frequency_hz, DIFFUSE_HZ)
         points = Directions.every_kind(transform.frequency_hz[high]).points[sources]
         energies, agreement, total = [], 0.0, 1e-30
         for block in transform.blocks(span.stop - span.start):

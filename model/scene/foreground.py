@@ -7,9 +7,10 @@ from ...stimuli.scenes.limits import peak
 from ...stimuli.synthesis import Sound
 from .bands import Bands
 from .ears import beam_filter, filtered, point_of
+from .floor import Beams
 from .masks import event_masks
 from .padding import sounding_span
-from .spectra import Spectra, Transform
+from .spectra import Reals, Spectra, Transform
 from .steady import steady_source
 
 BLOCK_S = 8.0
@@ -62,16 +63,22 @@ def _events_in(spectra: Spectra, bands: Bands) -> Spectra:
     whole = by_band @ (1 / np.sqrt(by_band[0] + SILENT))
     if np.linalg.norm(point_of(whole)) > MONO_COHERENCE:
         cells = cells[:1]
-    beams, masks = event_masks(cells, bands.centres_hz)
+    beams, masks, noise = event_masks(spectra, cells, bands.centres_hz)
+    events = _masked(spectra, bands, beams, masks)
+    events[..., : noise.shape[2]] -= noise
+    if beams.points:
+        rest = spectra - events
+        means = (bands.cells(each[:, ::2]).mean(axis=1) for each in (rest, events))
+        if (steady := steady_source(next(means), next(means), bands.centres_hz)) is not None:
+            events += filtered(bands.spread(steady)[:, :, None], rest)
+    return events
+
+
+def _masked(spectra: Spectra, bands: Bands, beams: Beams, masks: Reals) -> Spectra:
     if not beams.points:
         return np.asarray(spectra * bands.spread(masks[0]))
     # The second beam is whatever the first leaves.
     matrix = beam_filter(*beams.points) * (masks[0] - masks[1])
     matrix[0, 0] += masks[1]
     matrix[1, 1] += masks[1]
-    events = filtered(bands.spread(matrix), spectra)
-    rest = spectra - events
-    means = (bands.cells(each[:, ::2]).mean(axis=1) for each in (rest, events))
-    if (steady := steady_source(next(means), next(means), bands.centres_hz)) is not None:
-        events += filtered(bands.spread(steady)[:, :, None], rest)
-    return events
+    return filtered(bands.spread(matrix), spectra)

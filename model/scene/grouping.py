@@ -8,7 +8,7 @@ from scipy.special import softmax
 
 from ...stimuli.synthesis import Sound
 from ...stimuli.tones import Floats, Ints
-from .directions import Directions, Votes, is_heard, on_sphere
+from .directions import Directions, Votes, heard_bins, on_sphere
 from .ears import filtered, matrix_of
 from .gammatone import erb_rate
 from .spectra import Reals, Spectra, Transform, power, smooth
@@ -42,7 +42,7 @@ def by_direction(votes: Votes, sources: list[int], frequency_hz: Floats) -> Shar
     found in the whole sound. So a stream keeps its source throughout.
     """
     modelled = Directions.every_kind(frequency_hz).points[sources]
-    heard = is_heard(frequency_hz)
+    heard = heard_bins(frequency_hz)
 
     def share(spectra: Spectra, frames: slice) -> Iterator[Spectra]:
         points, centres = on_sphere(spectra), modelled

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...stimuli.synthesis import Sound
 from .bands import blur
-from .directions import Directions, is_heard, on_sphere
+from .directions import Directions, heard_bins, on_sphere
 from .floor import TINY, diffuse_field
 from .padding import sounding_span
 from .spectra import Transform, power
@@ -26,7 +26,7 @@ MIN_SUPPORT, MIN_RELATIVE_SUPPORT = 0.01, 0.1
 def two_directions(sound: Sound) -> list[int] | None:
     """Two places in `Directions.every_kind`, or None if one is enough. The sound is stereo."""
     transform = Transform(sound.sample_rate_hz)
-    heard = is_heard(transform.frequency_hz)
+    heard = heard_bins(transform.frequency_hz)
     frequency_hz = transform.frequency_hz[heard]
     directions, field = Directions.every_kind(frequency_hz), diffuse_field(frequency_hz)
     templates = directions.points - field

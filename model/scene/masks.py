@@ -1,7 +1,7 @@
 """Two networks that weigh the cues, and so give each beam a soft mask.
 
 The first judges each cell alone. The floor and beams are fitted again to its masks, and the second
-judges each cell in its context. `scripts/train_masks` trained them on synthesised sounds alone.
+judges each cell in its context. `scripts/train_masks` trained them on made-up scenes.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,8 @@ from .bands import blur
 from .context import FRAMES_AT_ONCE, ContextNetwork
 from .cues import Cues, cues_of
 from .floor import TINY, Beams, Guess
-from .spectra import Reals
+from .resolutions import N_ESTIMATES, Resolutions
+from .spectra import Reals, Spectra
 
 # By the number of channels.
 KINDS = {1: "mono", 2: "stereo"}
@@ -25,6 +26,7 @@ SURE_MONO_MASK, SURE_STEREO_MASK = 0.8, 0.6
 MOST_FLATTENING = 0.7
 # In stereo a mask from level alone adds at most this much. It is taken over these frames and bands.
 FALLBACK_WEIGHT, FALLBACK_BOX = 0.3, (25, 5)
+MOST_NOISE_WEIGHT = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,16 +72,31 @@ def weighed(cells: Reals, centres_hz: Reals, network: CellNetwork | None) -> tup
     return beams, cues_of(cells, beams, guess, centres_hz)
 
 
-def event_masks(cells: Reals, centres_hz: Reals) -> tuple[Beams, Reals]:
-    """The final beams, and a mask for each. `cells` are covariances in bands."""
+def evidence(
+    spectra: Spectra, cells: Reals, centres_hz: Reals, first: CellNetwork
+) -> tuple[Beams, Resolutions, tuple[Reals, Reals, Reals]]:
+    """What the second network works on. `cells` are the covariances of `spectra` in bands."""
+    scale = cells[0].mean()
+    beams, cues = weighed(cells / scale, centres_hz, first)
+    resolutions = Resolutions.of(spectra, beams, scale, centres_hz)
+    cues.cell += resolutions.cues(len(centres_hz))
+    return beams, resolutions, cues.stacked()
+
+
+def event_masks(spectra: Spectra, cells: Reals, centres_hz: Reals) -> tuple[Beams, Reals, Spectra]:
+    """The final beams, a mask for each, and the noise that the first leaves in the low bins."""
     kind = KINDS[1 if len(cells) == 1 else 2]
     first = CellNetwork(list(trained(kind).values()))
-    beams, cues = weighed(cells / cells[0].mean(), centres_hz, first)
-    stacked = cues.stacked()
-    del cues  # They are the largest thing here, and need not be held twice.
+    beams, resolutions, cues = evidence(spectra, cells, centres_hz, first)
     second = ContextNetwork(trained(f"{kind}-context"))
-    masks = _as_masks(second.log_odds(kind, *stacked, float(centres_hz[1])))
-    return beams, hedged(masks, beams)
+    shares = _as_masks(second.log_odds(kind, *cues, float(centres_hz[1])))
+    masks = hedged(shares[:-N_ESTIMATES], beams)
+    return beams, masks, resolutions.noise(noise_weights(shares[-N_ESTIMATES:], masks[0]))
+
+
+def noise_weights(shares: Reals, mask: Reals) -> Reals:
+    """They may be negative, since a difference of two estimates can say more than either."""
+    return (2 * shares - 1) * MOST_NOISE_WEIGHT * mask
 
 
 def hedged(masks: Reals, beams: Beams) -> Reals:

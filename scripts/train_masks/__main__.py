@@ -1,8 +1,8 @@
-"""Train the default separator's masks on synthesised scenes, and write model/scene/masks-*.npz.
+"""Train the default separator's masks on made-up scenes, and write model/scene/masks-*.npz.
 
 python scripts/train_masks
 
-It reads no recording. docs/scenes-methods.md lists the programs and voices that it needs.
+docs/scenes-methods.md lists the programs, voices and recordings that it needs.
 """
 
 from functools import partial
@@ -15,12 +15,12 @@ from mixtures import BANDS, TRANSFORM, Material
 from talkers import talkers
 
 from unbraid.model.scene.ears import beam_filter, filtered
-from unbraid.model.scene.masks import KINDS, weighed
+from unbraid.model.scene.masks import KINDS, evidence
 from unbraid.parallel import single_threaded, track
 
-N_UTTERANCES, N_EVENTS, N_BACKGROUNDS = 300, 2400, 800
-# The scenes for each first network, and the context network's steps: on both kinds, and on stereo.
-N_SCENES, N_STEPS, N_STEREO_STEPS = 1300, 8200, 1100
+N_UTTERANCES, N_SYNTHESISED, N_PLAYED, N_BACKGROUNDS = 600, 1600, 700, 800
+# The scenes for each first network, and the context network's steps: on both kinds, and on each.
+N_SCENES, N_STEPS, N_FURTHER_STEPS = 1300, 8200, 16_000
 MONO_SHARE = 0.6
 
 
@@ -50,8 +50,8 @@ def example(material, first_networks, mono_share, rng):
     events, behind = material.scene(rng, n_channels)
     spectra, widths = TRANSFORM.forward(events + behind), BANDS.widths[:n_bands]
     cells = BANDS.cells(spectra)[..., :n_bands]
-    beams, cues = weighed(
-        cells / cells[0].mean(), BANDS.centres_hz[:n_bands], first_networks[n_channels]
+    beams, resolutions, cues = evidence(
+        spectra, cells, BANDS.centres_hz[:n_bands], first_networks[n_channels]
     )
     spectra = spectra[..., : widths.sum()]
     if beams.points:
@@ -60,14 +60,17 @@ def example(material, first_networks, mono_share, rng):
     wanted = TRANSFORM.forward(events[:, :1])
     wanted[..., widths.sum() :] = 0
     wave = TRANSFORM.inverse(wanted, len(events))[:, 0]
-    return Example(KINDS[n_channels], cues.stacked(), spectra, wave, behind[:, 0] @ behind[:, 0])
+    noises = resolutions.noises[:, 0] * resolutions.unit
+    return Example(KINDS[n_channels], cues, spectra, noises, wave, behind[:, 0] @ behind[:, 0])
 
 
 def train(rng):
-    material = Material(rng, N_EVENTS, N_BACKGROUNDS, list(talkers(rng, N_UTTERANCES)))
+    spoken = list(talkers(rng, N_UTTERANCES))
+    material = Material(rng, N_SYNTHESISED, N_PLAYED, N_BACKGROUNDS, spoken)
     first = {n_channels: first_network(material, n_channels, rng) for n_channels in KINDS}
-    draws = (partial(example, material, first, share, rng) for share in (MONO_SHARE, 0))
-    return first, fitted_in_context(*draws, N_STEPS, N_STEREO_STEPS, rng)
+    either, mono, stereo = (partial(example, material, first, x, rng) for x in (MONO_SHARE, 1, 0))
+    draws = {"mono": mono, "stereo": stereo}
+    return first, fitted_in_context(either, draws, N_STEPS, N_FURTHER_STEPS, rng)
 
 
 def save(first, context):

@@ -9,6 +9,8 @@ from mixtures import BANDS, TRANSFORM
 from torch.nn import functional
 
 from unbraid.model.scene.context import N_HALVINGS, POOLED_FROM, ContextNetwork
+from unbraid.model.scene.masks import noise_weights
+from unbraid.model.scene.resolutions import N_ESTIMATES
 from unbraid.parallel import track
 
 # The features of each cell: in the first layer, after each number of halvings, and of each pitch.
@@ -19,9 +21,9 @@ SCENES_PER_STEP = 4
 POOL = 500
 MUON_RATE, ADAM_RATE, WEIGHT_DECAY, WARM_STEPS = 0.006, 0.002, 0.03, 60
 # The learning rate falls to nothing over this last share of the steps.
-COOLING = 0.6
+COOLING = 0.8
 # A network that is trained further starts again at this share of the learning rate.
-FURTHER_PACE = 0.3
+FURTHER_PACE = 0.5
 # No scene is asked for an error below this share of its events' power.
 LEAST_ERROR = 3e-4
 # An SI-SDR under this ratio is a failure, however far under.
@@ -34,17 +36,21 @@ MAX_GRADIENT, MIN_GRADIENT = 10.0, 0.1
 
 @dataclass
 class Example:
-    """`cues` are stacked. `beams` are spectra at the left ear, and `events` the waveform there."""
+    """`cues` are stacked. At the left ear, `beams` and `noises` are spectra and `events` a wave."""
 
     kind: str
     cues: tuple
     beams: np.ndarray
+    noises: np.ndarray
     events: np.ndarray
     background_energy: float
 
 
 class Trainable(ContextNetwork):
     """The same network on 16-bit tensors. Each layer is a pair: weights and biases."""
+
+    def _by_frames(self, step, *maps):
+        return step(*maps)
 
     def _dense(self, name, values):
         weights, biases = (each.bfloat16() for each in self.layers[name])
@@ -75,21 +81,34 @@ def _combs(n_bands, bin_hz):
 
 
 class Masked(torch.autograd.Function):
-    """The waveform that masks leave of the beams. The forward transform gives its slope."""
+    """The waveform of the masked beams less the weighted noises. A transform gives its slope."""
 
     @staticmethod
-    def forward(ctx, masks, example):
-        ctx.beams, ctx.n_bands = example.beams, masks.shape[2]
+    def forward(ctx, masks, weights, example):
+        ctx.example, ctx.n_bands = example, masks.shape[2]
         spread = np.repeat(masks.detach().numpy(), BANDS.widths[: ctx.n_bands], axis=2)
         spectra = np.zeros((1, spread.shape[1], len(TRANSFORM.frequency_hz)), np.complex64)
         spectra[0, :, : spread.shape[2]] = (spread * example.beams).sum(axis=0)
+        spectra[0, :, : weights.shape[2]] -= (weights.detach().numpy() * example.noises).sum(axis=0)
         return torch.from_numpy(TRANSFORM.inverse(spectra, len(example.events))[:, 0])
 
     @staticmethod
     def backward(ctx, slope):
-        spectra = TRANSFORM.forward(slope.numpy()[:, None])[..., : ctx.beams.shape[2]]
-        by_bin = (spectra.conj() * ctx.beams).real / (3 * TRANSFORM.hop)
-        return torch.from_numpy(np.add.reduceat(by_bin, BANDS.starts[: ctx.n_bands], axis=2)), None
+        spectra = TRANSFORM.forward(slope.numpy()[:, None] / (3 * TRANSFORM.hop)).conj()
+        by_bin, by_noise = (
+            (spectra[..., : each.shape[2]] * each).real
+            for each in (ctx.example.beams, ctx.example.noises)
+        )
+        by_band = np.add.reduceat(by_bin, BANDS.starts[: ctx.n_bands], axis=2)
+        return torch.from_numpy(by_band), torch.from_numpy(-by_noise), None
+
+
+def found_by(network, example):
+    """The waveform that the network takes for the events."""
+    log_odds = network.log_odds(example.kind, *example.cues, TRANSFORM.frequency_hz[1])
+    shares = log_odds.permute(2, 0, 1).contiguous().float().sigmoid()
+    masks, low = shares[:-N_ESTIMATES], shares[..., : example.noises.shape[2]]
+    return Masked.apply(masks, noise_weights(low[-N_ESTIMATES:], low[0]), example)
 
 
 def loss(found, example):
@@ -108,7 +127,8 @@ def shapes(examples):
     for kind, example in {each.kind: each for each in examples}.items():
         for name, cues in zip(CUE_LAYERS, example.cues, strict=True):
             yield f"{kind}.{name}", cues.shape[-1], N_OWN, 1 if name == "cell" else 0.3
-        yield f"{kind}.masks", WIDTHS[0], len(example.beams), 0.3
+        yield f"{kind}.masks", WIDTHS[0], len(example.beams) + N_ESTIMATES, 0.3
+        yield f"{kind}.own", N_OWN, len(example.beams) + N_ESTIMATES, 0
     yield "in", N_OWN, WIDTHS[0], 1.4
     for depth, width in enumerate(WIDTHS):
         yield from ((f"{depth}.{name}", 9 * width, width, 0.5) for name in ("before", "after"))
@@ -125,6 +145,7 @@ def shapes(examples):
     yield "pitch.out", PITCH_WIDTH, N_TRACKS, 1
     yield "harmonics", N_TRACKS, WIDTHS[0], 1
     yield "out", 9 * WIDTHS[0], WIDTHS[0], 0.5
+    yield "rejoin", WIDTHS[0], N_OWN, 0.3
 
 
 class Learner:
@@ -161,13 +182,24 @@ class Learner:
         self.groups = [(g, g["lr"]) for each in self.optimisers for g in each.param_groups]
 
     def _standardised(self, example):
+        pairs = zip(example.cues, self.scalings[example.kind], strict=True)
         example.cues = [
-            ((torch.tensor(cues) - torch.tensor(centre).float()) / torch.tensor(scale).float())
+            torch.from_numpy((cues - centre.astype("f4")) / scale.astype("f4"))
             .bfloat16()
             .contiguous()
-            for cues, (centre, scale) in zip(example.cues, self.scalings[example.kind], strict=True)
+            for cues, (centre, scale) in pairs
         ]
         return example
+
+    def start_again(self, values, draw):
+        """From these values of `tensors`, on other examples."""
+        with torch.no_grad():
+            torch._foreach_copy_(self.tensors, values)
+        self.draw, self.pool = draw, [self._standardised(draw()) for _ in range(POOL // 4)]
+
+    def learn(self, n_steps, pace, description):
+        for step in track(range(n_steps), description):
+            self.step(pace * min((step + 1) / WARM_STEPS, 1, (1 - step / n_steps) / COOLING))
 
     def step(self, pace):
         """One step at this share of the full learning rate. Returns the mean loss."""
@@ -175,10 +207,7 @@ class Learner:
         network, losses, gradients = Trainable(self.layers), [], []
         for _ in range(SCENES_PER_STEP):
             example = self.pool[at := self.rng.integers(len(self.pool))]
-            log_odds = network.log_odds(example.kind, *example.cues, TRANSFORM.frequency_hz[1])
-            value = loss(
-                Masked.apply(log_odds.float().sigmoid().permute(2, 0, 1), example), example
-            )
+            value = loss(found_by(network, example), example)
             gradient = torch.autograd.grad(value, self.tensors, materialize_grads=True)
             size = float(torch.nn.utils.get_total_norm(gradient))
             if size > MAX_GRADIENT:
@@ -211,15 +240,15 @@ class Learner:
         )
 
 
-def fitted_in_context(draw_either, draw_stereo, n_steps, n_further, rng):
-    """The mono and the stereo network. They learn as one, and the second then goes on alone."""
+def fitted_in_context(draw_either, draws, n_steps, n_further, rng):
+    """A network for each kind of sound in `draws`. They learn as one, and then each alone."""
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
-    learner = Learner(draw_either, rng)
-    for step in track(range(n_steps), "Fitting the context network"):
-        learner.step(min((step + 1) / WARM_STEPS, 1, (1 - step / n_steps) / COOLING))
-    mono = learner.network("mono")
-    learner.draw, learner.pool = draw_stereo, [x for x in learner.pool if x.kind == "stereo"]
-    for step in track(range(n_further), "Fitting it to stereo"):
-        learner.step(FURTHER_PACE * min((step + 1) / WARM_STEPS, 1 - step / n_further))
-    return {"mono": mono, "stereo": learner.network("stereo")}
+    learner, networks = Learner(draw_either, rng), {}
+    learner.learn(n_steps, 1, "Fitting the context network")
+    shared = [each.detach().clone() for each in learner.tensors]
+    for kind, draw in draws.items():
+        learner.start_again(shared, draw)
+        learner.learn(n_further, FURTHER_PACE, f"Fitting it to {kind}")
+        networks[kind] = learner.network(kind)
+    return networks

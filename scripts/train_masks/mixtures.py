@@ -1,8 +1,9 @@
-"""Training scenes: the synthesised sounds, placed around heads and microphones of many sizes."""
+"""Training scenes: sounds placed around heads and microphones of many sizes."""
 
 import numpy as np
+import recordings
 import sounds
-from scipy import fft
+from scipy import fft, signal
 from sounds import LOOP, RATE_HZ, between, wander
 
 from unbraid.model.scene.bands import Bands
@@ -18,7 +19,9 @@ N_FRAMES = 128, 172, 224, 264, 304, 346, 384, 416
 # By the number of channels, the share of scenes in each field.
 FIELDS = {1: {"mono": 1}, 2: {"diffuse": 0.78, "point": 0.14, "centred": 0.08}}
 # And the share in which the events sound from start to end.
-FILLED_SHARE = {1: 0.2, 2: 0.35}
+FILLED_SHARE = {1: 0.3, 2: 0.35}
+# And the share of events that are talkers.
+SPOKEN_SHARE = {1: 0.5, 2: 0.25}
 
 
 class Space:
@@ -65,8 +68,10 @@ class Space:
 
 
 class Material:
-    def __init__(self, rng, n_events, n_backgrounds, spoken):
-        self.events = [sounds.event(rng, spoken) for _ in range(n_events)]
+    def __init__(self, rng, n_synthesised, n_played, n_backgrounds, spoken):
+        samples, self.spoken = recordings.instrument_samples(), spoken
+        self.events = [sounds.event(rng) for _ in range(n_synthesised)]
+        self.events += [(recordings.tune(rng, samples), False) for _ in range(n_played)]
         self.backgrounds = sounds.backgrounds(rng, n_backgrounds, spoken)
         self.spaces = [Space(rng) for _ in range(48)]
 
@@ -92,10 +97,10 @@ class Material:
         behind = _heard(rng, loop, filters[field])[:n]
         events, snr_db = np.zeros_like(behind), rng.uniform(-11, 15) + 15 * (rng.random() < 0.06)
         for _ in range(n_events):
-            wave, is_steady = self.events[rng.integers(len(self.events))]
+            wave, is_steady = self._event(rng, n_channels)
             # With no pause, only its direction can tell a steady sound from a background.
             while is_steady and fills_the_scene and field in ("mono", "centred"):
-                wave, is_steady = self.events[rng.integers(len(self.events))]
+                wave, is_steady = self._event(rng, n_channels)
             size = n if fills_the_scene else int(rng.uniform(0.15, 0.7) * n)
             start, dry = rng.integers(n - size + 1), np.zeros(LOOP, np.float32)
             ramp = np.minimum(np.arange(size), np.arange(size)[::-1]).clip(0, 160) / 160
@@ -111,6 +116,15 @@ class Material:
             gain = 10 ** ((snr_db + rng.normal(0, 2)) / 20) * behind.std() * np.sqrt(size / n)
             events += np.float32(gain / (heard.std() + 1e-6)) * heard
         return events, behind * np.float32(1 if has_background else between(rng, 1e-4, 1e-2))
+
+    def _event(self, rng, n_channels):
+        """A sound, played a little faster or slower each time, and whether it is steady."""
+        if rng.random() < SPOKEN_SHARE[n_channels]:
+            wave, is_steady = self.spoken[rng.integers(len(self.spoken))], False
+        else:
+            wave, is_steady = self.events[rng.integers(len(self.events))]
+        size = fft.next_fast_len(int(len(wave) * between(rng, 0.88, 1.12)), True)
+        return sounds.unit(signal.resample(wave, size)), is_steady
 
 
 def _heard(rng, wave, filters):

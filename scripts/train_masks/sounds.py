@@ -174,13 +174,10 @@ def rustle(rng, n):
 
 
 EVENTS = {speech: 0.07, cry: 0.2, notes: 0.17, knocks: 0.2, machine: 0.22, rustle: 0.14}
-SPOKEN_SHARE = 0.33
 
 
-def event(rng, spoken):
-    """A sound, and whether it is steady. Some are taken from the `spoken` loops."""
-    if rng.random() < SPOKEN_SHARE:
-        return coloured(rng, spoken[rng.integers(len(spoken))], 3, (-2, 2)), False
+def event(rng):
+    """A sound, and whether it is steady."""
     kind = rng.choice(list(EVENTS), p=list(EVENTS.values()))
     return kind(rng, 4 * RATE_HZ), kind in (machine, rustle)
 

@@ -1,4 +1,4 @@
-"""Strings of English words, spoken by the synthesisers Piper and flite, and given new voices."""
+"""Words, recorded or spoken by the synthesisers Piper and flite, and given new voices."""
 
 import json
 import subprocess
@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import recordings
 import soundfile
 from huggingface_hub import hf_hub_download
 from piper import PiperConfig, PiperVoice, SynthesisConfig
@@ -31,7 +32,8 @@ PIPER_VOICES = {
 }
 # The range of each voice's mean pitch, in Hz. rms keeps its own.
 FLITE_VOICES = {"awb": (85, 160), "rms": (85, 130), "kal16": (80, 150), "slt": (150, 260)}
-FLITE_SHARE = 0.3
+# The share of utterances that are recorded words, and flite's share of the others.
+RECORDED_SHARE, FLITE_SHARE = 0.5, 0.3
 VOICES_PER_UTTERANCE = 3
 # Ripples in a spectrum that are slower than this are formants, and not harmonics.
 FORMANT_QUEFRENCY_S = 0.002
@@ -100,9 +102,24 @@ def revoiced(rng, wave, rate_hz, pitch):
     return coloured(rng, unit(wave + between(rng, 0.1, 0.7) * hiss), 3, (-2, 3))
 
 
+def by_a_speaker(rng, speakers):
+    """One with more words is chosen more often, but does not drown the others."""
+    chances = np.sqrt([len(words) for words in speakers])
+    words = speakers[rng.choice(len(speakers), p=chances / chances.sum())]
+    return recordings.utterance(rng, words), RATE_HZ, between(rng, 0.7, 1.15)
+
+
+def by_a_synthesiser(rng):
+    ends = rng.choice(["", ",", ".", "?", "!"], 17, p=[0.86, 0.07, 0.03, 0.02, 0.02])
+    text = " ".join(rng.choice(TEXT.split(), len(ends)) + ends)
+    return (by_flite if rng.random() < FLITE_SHARE else by_piper)(rng, text)
+
+
 def talkers(rng, n_utterances):
+    speakers = recordings.speakers()
     for _ in range(n_utterances):
-        ends = rng.choice(["", ",", ".", "?", "!"], 17, p=[0.86, 0.07, 0.03, 0.02, 0.02])
-        text = " ".join(rng.choice(TEXT.split(), len(ends)) + ends)
-        spoken = (by_flite if rng.random() < FLITE_SHARE else by_piper)(rng, text)
-        yield from (revoiced(rng, *spoken) for _ in range(VOICES_PER_UTTERANCE))
+        if rng.random() < RECORDED_SHARE:
+            spoken = (by_a_speaker(rng, speakers) for _ in range(VOICES_PER_UTTERANCE))
+        else:
+            spoken = [by_a_synthesiser(rng)] * VOICES_PER_UTTERANCE
+        yield from (revoiced(rng, *each) for each in spoken)

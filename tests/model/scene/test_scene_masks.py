@@ -10,7 +10,8 @@ from unbraid.model.scene.directions import Directions
 from unbraid.model.scene.ears import dot, matrix_of, point_of
 from unbraid.model.scene.floor import Beams, Guess
 from unbraid.model.scene.masks import event_masks, hedged
-from unbraid.model.scene.spectra import Transform
+from unbraid.model.scene.resolutions import Resolutions
+from unbraid.model.scene.spectra import Transform, power
 from unbraid.model.scene.steering import steering
 
 BANDS = Bands(Transform(8000).frequency_hz)
@@ -30,7 +31,9 @@ def test_every_cell_gets_a_mask_for_each_beam(rate_hz, n_channels, n_frames):
     transform = Transform(rate_hz)
     bands, shape = Bands(transform.frequency_hz), ((n_frames - 1) * transform.hop, n_channels)
     noise = np.random.default_rng(0).standard_normal(shape, np.float32)
-    _, masks = event_masks(bands.cells(transform.forward(noise)), bands.centres_hz)
+    spectra = transform.forward(noise)
+    _, masks, left = event_masks(spectra, bands.cells(spectra), bands.centres_hz)
+    assert left.shape[:2] == spectra.shape[:2] and np.isfinite(left).all()
     assert masks.shape == (n_channels, n_frames, len(bands.centres_hz))
     assert 0 <= masks.min() <= masks.max() <= 1
 
@@ -42,6 +45,42 @@ def test_mono_masks_in_doubt_are_flattened_and_sure_ones_are_not():
     assert hedged(sure, beams) == pytest.approx(sure)
     flattened = hedged(0.2 * sure, beams)
     assert 1 < flattened.max() / flattened.min() < 100 and flattened.max() < 0.5
+
+
+def resolved(wave):
+    """The spectra of that wave, of white noise under it, and both as other windows see them."""
+    noise = np.random.default_rng(0).standard_normal((len(wave), 1), np.float32)
+    own, behind = (Transform(8000).forward(each) for each in (np.float32(wave[:, None]), noise))
+    floors = np.full(own.shape, power(behind).mean())
+    beams = Beams(BANDS.cells(own + behind), floors, (), *[np.zeros(0)] * 3)
+    return own, behind, Resolutions.of(own + behind, beams, 1, BANDS.centres_hz)
+
+
+# Both are faint. A loud sound leaks through the windows, and hides the noise around it.
+TONE = 0.7 * np.sin(2 * np.pi * 1000 / 8000 * np.arange(16_000))
+CLICKS = 60.0 * (np.arange(16_000) % 2000 == 1000)
+
+
+@pytest.mark.parametrize(("wave", "suited", "unsuited"), [(TONE, 1, 3), (CLICKS, 3, 1)])
+def test_long_windows_find_the_noise_in_a_tone_and_short_ones_in_a_click(wave, suited, unsuited):
+    own, behind, resolutions = resolved(wave)
+    low = slice(resolutions.unit.shape[1])
+    kept = (power(own) > power(behind).mean())[..., low]  # by an ideal mask
+
+    def left(estimate):
+        rest = behind[..., low] - resolutions.noises[estimate] * resolutions.unit
+        return power(rest)[kept].sum() / power(behind[..., low])[kept].sum()
+
+    assert left(suited) < 0.7 < left(unsuited)
+
+
+@pytest.mark.parametrize("bins_above", [-0.4, 0, 0.3])
+def test_the_phase_cues_place_a_tone_within_its_bin(bins_above):
+    frequency_hz = (41 + bins_above) * BANDS.frequency_hz[1]
+    wave = 100 * np.sin(2 * np.pi * frequency_hz / 8000 * np.arange(8000))
+    *_, real, imaginary, _, _ = resolved(wave)[2].cues(len(BANDS.centres_hz))
+    turn = np.arctan2(imaginary[10:-10, 41], real[10:-10, 41])
+    assert turn / (np.pi / 2) == pytest.approx(bins_above, abs=0.01)
 
 
 def steered(azimuths_deg, size):

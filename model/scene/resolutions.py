@@ -1,0 +1,82 @@
+"""What longer and shorter windows take for noise.
+
+A mask keeps all the noise in a cell that it keeps. But a held tone fills little of a cell's
+bandwidth, and a click little of its duration. A transform across frames resolves the first, and one
+across bins the second. What stays near the floor there can be taken out of the cell.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from .bands import RESOLVED_HZ
+from .ears import beam_filter, filtered
+from .floor import Beams
+from .spectra import OVERLAP, Reals, Spectra, power
+
+# Each transform spans this many frames, or this many bins.
+SPANS = 8, 24
+N_ESTIMATES = 2 * len(SPANS)
+# Half of a coefficient counts as noise where its power is this many times the floor.
+HALF_NOISE = 8.0
+# Added to a cell's power over the floor, so that the faintest cells give no large cues.
+FAINT = np.float32(0.3)
+
+
+@dataclass(frozen=True, eq=False)
+class Resolutions:
+    """The first beam's bins below `RESOLVED_HZ`, and several estimates of the noise in them.
+
+    Both are in units of the floor's amplitude, `unit`, and end in (channels, frames, bins).
+    """
+
+    beam: Spectra
+    noises: Spectra
+    unit: Reals
+
+    @classmethod
+    def of(cls, spectra: Spectra, beams: Beams, scale: float, centres_hz: Reals) -> "Resolutions":
+        """`scale` turns the beams' powers into those of `spectra`."""
+        low = slice(int(np.searchsorted(centres_hz, RESOLVED_HZ)))
+        beam, unit = spectra[..., low], np.sqrt(beams.floors[0][:, low] * np.float32(scale))
+        if beams.points:
+            beam = filtered(beam_filter(*(each[..., low] for each in beams.points)), beam)
+        beam = beam * (1 / unit)
+        across_frames = [_noise(beam, span) for span in SPANS]
+        across_bins = [_noise(beam.swapaxes(1, 2), span).swapaxes(1, 2) for span in SPANS]
+        return cls(beam, np.array(across_frames + across_bins), unit)
+
+    def cues(self, n_bands: int) -> list[Reals]:
+        """How much of a cell each estimate takes, and where in the cell its sound lies."""
+        own = power(self.beam).sum(axis=0) + FAINT
+        cues = [
+            *(self.noises * self.beam.conj()).real.sum(axis=1) / own,
+            *np.sqrt(power(self.noises).sum(axis=1) / own),
+        ]
+        # The phase's turn to the next frame gives the frequency, and to the next bin the time.
+        at_centre = np.exp(-2j * np.pi * np.arange(own.shape[1]) / OVERLAP).astype(np.complex64)
+        for axis, undone in (0, at_centre), (1, -1):
+            turn = (self.beam * np.roll(self.beam, 1, axis + 1).conj()).sum(axis=0) * undone
+            weight = own + np.roll(own, 1, axis)
+            turn = (turn + np.roll(turn, -1, axis)) / (weight + np.roll(weight, -1, axis))
+            cues += [turn.real, turn.imag]
+        return list(np.pad(cues, ((0, 0), (0, 0), (0, n_bands - own.shape[1]))))
+
+    def noise(self, weights: Reals) -> Spectra:
+        """The estimates' sum in the spectra's units. `weights` is by (estimate, frame, band)."""
+        scaled = weights[:, None, :, : self.unit.shape[1]] * self.unit
+        return np.asarray((scaled * self.noises).sum(axis=0))
+
+
+def _noise(spectra: Spectra, span: int) -> Spectra:
+    """Along the second axis, in windows that overlap by half."""
+    (n_channels, length, width), hop = spectra.shape, span // 2
+    window = np.sin(np.pi * (np.arange(span, dtype=np.float32) + 0.5) / span)[:, None]
+    halves = np.pad(spectra, ((0, 0), (hop, hop + -length % hop), (0, 0)))
+    halves = halves.reshape(n_channels, -1, hop, width)
+    fine = fft.fft(np.concatenate([halves[:, :-1], halves[:, 1:]], axis=2) * window, axis=2)
+    fine *= 1 / (1 + power(fine).sum(axis=0) / np.float32(hop * HALF_NOISE))
+    parts = fft.ifft(fine, axis=2) * window
+    summed = parts[:, 1:, :hop] + parts[:, :-1, hop:]
+    return np.asarray(summed.reshape(n_channels, -1, width)[:, :length])
