@@ -5,6 +5,7 @@ import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
@@ -132,6 +133,11 @@ def first_target_accept(n_people: int) -> float:
 
 def next_attempt(last: Convergence, first_draws: int) -> Attempt | None:
     """Draws cure slow mixing, and small steps cure divergences. None if nothing is left to try."""
+    is_large_group = last.attempt.target_accept < TARGET_ACCEPTS[0]
+    is_near_miss = last.nearly_mixed and not last.divergences and last.n_attempts == 1
+    if is_large_group and is_near_miss:
+        # Among so many unknowns one often misses by chance, and starting again costs far more.
+        return replace(last.attempt, draws=last.attempt.draws * 3 // 2)
     factor = 1 if last.mixed else 2 if last.nearly_mixed else 3
     draws = min(factor * last.attempt.draws, MAX_LENGTHENING * first_draws)
     target_accept = last.attempt.target_accept

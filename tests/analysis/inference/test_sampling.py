@@ -27,5 +27,12 @@ def test_divergences_get_smaller_steps_and_slow_mixing_more_draws(fault, expecte
     assert attempts(*fault) == expected
 
 
+def test_a_large_groups_near_miss_keeps_its_steps_unless_it_diverged():
+    first = Attempt(1000, 200, 0.85, "diag")
+    near, diverged = (Convergence(1.012, 600, 700, n, first, 1) for n in (0, 1))
+    assert next_attempt(near, 1000) == Attempt(1500, 200, 0.85, "diag")
+    assert next_attempt(diverged, 1000).target_accept > 0.85
+
+
 def test_only_large_groups_begin_with_a_lower_acceptance():
     assert [*map(first_target_accept, (1, 20, 80, 2000))] == [0.94, 0.94, 0.88, 0.85]
