@@ -20,7 +20,7 @@ from unbraid.parallel import single_threaded, track
 
 N_UTTERANCES, N_SYNTHESISED, N_PLAYED, N_BACKGROUNDS = 600, 1600, 700, 800
 # The scenes for each first network, and the context network's steps: on both kinds, and on each.
-N_SCENES, N_STEPS, N_FURTHER_STEPS = 1300, 8200, 16_000
+N_SCENES, N_STEPS, N_FURTHER_STEPS = 1300, 8200, 13_000
 MONO_SHARE = 0.6
 
 
