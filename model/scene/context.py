@@ -133,7 +133,8 @@ class ContextNetwork:
         return np.asarray(softmax(np.pad(scores, ((0, 1), (0, 0))), axis=0)[:-1])
 
     def _rectified(self, values: Reals) -> Reals:
-        return np.maximum(values, np.zeros_like(values[0]))  # twice as quick as with a plain 0
+        zeros = np.zeros_like(values[0])  # twice as quick as a plain 0
+        return np.asarray(np.maximum(values, zeros))
 
     def _padded(self, values: Reals, n_frames: int, n_bands: int) -> Reals:
         return np.pad(values, ((0, n_frames), (0, n_bands), (0, 0)))

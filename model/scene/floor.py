@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...stimuli.head import SPEED_OF_SOUND_M_S
+from ...stimuli.tones import Floats
 from .bands import blur
 from .ears import MAX_COHERENCE, beam_power, dot, point_of
 from .spectra import Reals
@@ -91,7 +92,7 @@ class Beams:
         return cls(powers, floors, points, quiet, floor, diffuse)
 
 
-def diffuse_field(frequency_hz: Reals) -> Reals:
+def diffuse_field(frequency_hz: Reals | Floats) -> Reals:
     """The point of a diffuse field around a head, which is coherent only at low frequencies."""
     coherence = np.sinc(2 * frequency_hz * DIFFUSE_SPACING_M / SPEED_OF_SOUND_M_S)
     coherence *= 0.95 / (1 + (frequency_hz / HEAD_SHADOW_HZ) ** 4)
