@@ -1,6 +1,5 @@
 """A fit's report."""
 
-from importlib.metadata import version
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -50,7 +49,7 @@ def write_report(fit: FitResult, folder: Path) -> None:
         max_outlines=parameters.MAX_OUTLINES,
         max_names=parameters.MAX_NAMES,
         max_with_intervals=effects.MAX_WITH_INTERVALS,
-        versions={name: version(name) for name in ("pymc", "nutpie", "arviz")},
+        sampler=fit.trace["sample_stats"].attrs,
     )
 
 

@@ -42,18 +42,20 @@ class Accelerator:
         self.log_density = NativeDensity(model, parts)
         self._names, self._expand = _expansion(model)
         # Any misfit with this nutpie must show now, while another sampler can still be chosen.
-        run_chains(self.log_density, np.concatenate([part.ravel() for part in parts]), **TRIAL)
+        run_chains(self.log_density, self._flat_start(), **TRIAL)
 
     def sample(self, **settings: Any) -> xr.DataTree:
         """Takes the settings of `run_chains`. Chains begin near `starting_point`."""
         self.log_density.read_data()
-        parts = self._start | starting_point(self.model)
-        start = np.concatenate([part.ravel() for part in parts.values()])
         # The matrices are tiny, and idle BLAS threads would spin on the other chains' cores.
         with threadpool_limits(1):
-            points, statistics = run_chains(self.log_density, start, **settings)
+            points, statistics = run_chains(self.log_density, self._flat_start(), **settings)
         posterior = self._variables(points).assign_coords(statistics.coords)
         return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
+
+    def _flat_start(self) -> Floats:
+        parts = self._start | starting_point(self.model)
+        return np.concatenate([part.ravel() for part in parts.values()])
 
     def _variables(self, points: Floats) -> xr.Dataset:
         """Every free and deterministic variable, from flat points by (chain, draw)."""

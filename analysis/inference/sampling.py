@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import replace
 from importlib import import_module
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -89,6 +90,7 @@ def sample(
         # Chains that were merely too short are lengthened, and any others are thrown away.
         n_kept = attempt.draws * _is_only_short(verdict, harder)
         attempt = harder
+    trace["sample_stats"].attrs["pymc_version"] = version("pymc")
     trace["constant_data"] = xr.DataTree(constant_data(model))
     return trace, verdict
 

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,16 @@ def test_a_loaded_fit_is_the_fit_that_was_saved(saved, tmp_path):
     loaded.save(tmp_path)
     assert (tmp_path / "parameters.csv").read_bytes() == (folder / "parameters.csv").read_bytes()
     assert not any(b"Private" in path.read_bytes() for path in folder.rglob("*.*"))
+
+
+def test_the_methods_name_the_versions_that_sampled_and_not_those_installed(saved, tmp_path):
+    loaded = ub.load(saved[1])
+    recorded = loaded.trace["sample_stats"].attrs
+    assert recorded["pymc_version"] == version("pymc")
+    recorded.update(pymc_version="6.0.1", inference_library_version="0.16.2")
+    loaded.save(tmp_path)
+    report = " ".join((tmp_path / "report.html").read_text("utf-8").split())
+    assert "PyMC 6.0.1 and sampled by NUTS (nutpie 0.16.2)" in report
 
 
 def test_a_forecast_is_what_the_true_listeners_would_say(saved):
