@@ -88,15 +88,7 @@ class ContextNetwork:
         return values + self._convolved(name, self._rectified(values))
 
     def _by_frames(self, step: Callable[..., Sequence[Reals]], *maps: Reals) -> Sequence[Reals]:
-        """The results of a `step` that treats each frame alone."""
-        results: list[Reals] = []
-        for start in range(0, len(maps[0]), FRAMES_AT_ONCE):
-            frames = slice(start, start + FRAMES_AT_ONCE)
-            parts = step(*(each[frames] for each in maps))
-            results = results or [np.empty((len(maps[0]), *x.shape[1:]), x.dtype) for x in parts]
-            for result, part in zip(results, parts, strict=True):
-                result[frames] = part
-        return results
+        return by_frames(step, *maps)
 
     def _dense(self, name: str, values: Reals) -> Reals:
         layer = self.layers[name]
@@ -138,6 +130,18 @@ class ContextNetwork:
 
     def _padded(self, values: Reals, n_frames: int, n_bands: int) -> Reals:
         return np.pad(values, ((0, n_frames), (0, n_bands), (0, 0)))
+
+
+def by_frames(step: Callable[..., Sequence[Reals]], *maps: Reals) -> Sequence[Reals]:
+    """The results of a `step` that treats each frame alone."""
+    results: list[Reals] = []
+    for start in range(0, len(maps[0]), FRAMES_AT_ONCE):
+        frames = slice(start, start + FRAMES_AT_ONCE)
+        parts = step(*(each[frames] for each in maps))
+        results = results or [np.empty((len(maps[0]), *x.shape[1:]), x.dtype) for x in parts]
+        for result, part in zip(results, parts, strict=True):
+            result[frames] = part
+    return results
 
 
 def _for_each_band(row: Reals, like: Reals) -> Reals:

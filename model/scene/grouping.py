@@ -9,7 +9,7 @@ from scipy.special import softmax
 from ...stimuli.synthesis import Sound
 from ...stimuli.tones import Floats, Ints
 from .directions import Directions, Votes, heard_bins, on_sphere
-from .ears import filtered, matrix_of
+from .ears import dot, filtered, matrix_of
 from .gammatone import erb_rate
 from .spectra import Reals, Spectra, Transform, power, smooth
 
@@ -79,8 +79,8 @@ def _wiener(spectra: Spectra, shares: Reals, centres: Reals) -> Iterator[Spectra
     `centres` stand for covariances, and are shorter than 1 as far as a source is incoherent.
     """
     mean = np.einsum("ktf,kif->itf", shares, centres)
-    whitened = filtered(matrix_of(-mean), spectra) / (1 - np.square(mean).sum(axis=0))
-    for share, centre in zip(shares, centres, strict=True):
+    whitened, determinant = filtered(matrix_of(-mean), spectra), 1 - dot(mean, mean)
+    for share, centre in zip(shares / determinant, centres, strict=True):
         yield share * filtered(matrix_of(centre[:, None]), whitened)
 
 

@@ -12,7 +12,7 @@ from importlib.resources import files
 import numpy as np
 
 from .bands import blur
-from .context import FRAMES_AT_ONCE, ContextNetwork
+from .context import ContextNetwork, by_frames
 from .cues import Cues, cues_of
 from .floor import TINY, Beams, Guess
 from .resolutions import N_ESTIMATES, Resolutions
@@ -47,19 +47,19 @@ class CellNetwork:
         by_frame = np.array(cues.frame, np.float32).T @ of_frame
         by_band = np.array(cues.band, np.float32).T @ of_band
         by_band += np.array([*cues.block, 1], np.float32) @ of_block
-        cell = np.array(cues.cell, np.float32)
-        log_odds = np.empty((*cell.shape[1:], others[-1].shape[1]), np.float32)
-        for start in range(0, len(log_odds), FRAMES_AT_ONCE):
-            frames = slice(start, start + FRAMES_AT_ONCE)
-            values = cell[:, frames].reshape(len(cell), -1).T @ of_cell
+
+        def log_odds(cell: Reals, by_frame: Reals) -> tuple[Reals]:
+            values = cell.reshape(-1, len(of_cell)) @ of_cell
             grid = values.reshape(-1, *by_band.shape)
             grid += by_band
-            grid += by_frame[frames, None]
+            grid += by_frame[:, None]
             for layer in others:
                 values = np.maximum(values, 0, out=values) @ layer[:-1]
                 values += layer[-1]
-            log_odds[frames] = values.reshape(-1, *log_odds.shape[1:])
-        return _as_masks(log_odds)
+            return (values.reshape(*cell.shape[:2], -1),)
+
+        cell = np.moveaxis(np.array(cues.cell, np.float32), 0, -1)
+        return _as_masks(*by_frames(log_odds, cell, by_frame))
 
 
 def weighed(cells: Reals, centres_hz: Reals, network: CellNetwork | None) -> tuple[Beams, Cues]:
@@ -91,6 +91,9 @@ def event_masks(spectra: Spectra, cells: Reals, centres_hz: Reals) -> tuple[Beam
     second = ContextNetwork(trained(f"{kind}-context"))
     shares = _as_masks(second.log_odds(kind, *cues, float(centres_hz[1])))
     masks = hedged(shares[:-N_ESTIMATES], beams)
+    if beams.points:
+        # These masks show where the events come from better than the first ones did.
+        beams = Beams.fitted(cells / cells[0].mean(), Guess.by_masks(beams, masks), centres_hz)
     return beams, masks, resolutions.noise(noise_weights(shares[-N_ESTIMATES:], masks[0]))
 
 

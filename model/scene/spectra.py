@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
+from ...compiled import elementwise
 from ...stimuli.tones import Floats
 
 type Reals = NDArray[np.float32]
@@ -56,7 +57,8 @@ class Transform:
 
     def inverse(self, spectra: Spectra, n_samples: int) -> Reals:
         summed = self._overlap_add(fft.irfft(spectra) * self._window)
-        weight = self._overlap_add(np.tile(self._window**2, (1, spectra.shape[1], 1)))
+        windows = np.broadcast_to(self._window**2, (1, spectra.shape[1], len(self._window)))
+        weight = self._overlap_add(windows)
         kept = slice(OVERLAP * self.hop // 2, OVERLAP * self.hop // 2 + n_samples)
         return np.asarray((summed[:, kept] / weight[:, kept]).T)
 
@@ -97,8 +99,9 @@ class Block:
         return slice(first, last), slice(self.frames.start + first, self.frames.start + last)
 
 
+@elementwise
 def power(spectra: Spectra) -> Reals:
-    return np.asarray(np.square(spectra.real) + np.square(spectra.imag))
+    return spectra.real * spectra.real + spectra.imag * spectra.imag
 
 
 def smooth[A: NDArray[Any]](values: A, size: int, axis: int = 0) -> A:

@@ -5,8 +5,8 @@ that agree in direction, and then over neighbouring bands, once the interaural d
 """
 
 import numpy as np
+from scipy.linalg import solveh_banded
 
-from .bands import blur
 from .ears import chord, dot, point_of
 from .spectra import Reals
 
@@ -16,10 +16,13 @@ STEP_FRAMES, NEAR_STEPS = 6, 11
 SAME_DIRECTION = 0.5
 # Any other moment counts this much, so that a band with no event nearby still has a direction.
 ELSEWHERE_WEIGHT = 0.03
-# A band's own direction counts as much as its neighbours' once its cells' ratios to the floor add
-# up to this.
+# Evidence is the sum of cells' ratios to the floor, and so the precision of a band's point. With
+# this much, a band has half a vote on which moments agree, and on their delay.
 ENOUGH_EVIDENCE = 300.0
-N_NEIGHBOURS = 11
+# The precisions of a point's change over 1 Hz, and of a band's own departure from its neighbours.
+WALK_PRECISION_HZ, OWN_PRECISION = 1e5, 3000.0
+# Keeps the system solvable in a moment with no evidence at all.
+LEAST_PRECISION = 1e-6
 DELAYS_S = np.linspace(-1.2e-3, 1.2e-3, 97, dtype=np.float32)
 TINY = np.float32(1e-12)
 
@@ -33,41 +36,56 @@ def steering(
     `floor` its power.
     """
     starts, behind = np.arange(0, len(share), STEP_FRAMES), behind[:, None]
-    loud = np.add.reduceat(cells * (np.square(share) + np.float32(1e-4)), starts, axis=1)
+    loud = np.add.reduceat(cells * (share + np.float32(1e-4)), starts, axis=1)
     steps = np.arange(len(starts))
     is_near = (np.abs(steps[:, None] - steps) <= NEAR_STEPS // 2).astype(np.float32)
 
     def fitted(weights: Reals) -> tuple[Reals, Reals]:
         pooled = (weights + np.float32(ELSEWHERE_WEIGHT)) @ loud
         evidence = (pooled[0] - dot(pooled[1:], behind)) / (floor * (1 - dot(behind, behind)))
-        evidence = np.maximum(evidence, 0)
-        return chord(behind, point_of(pooled))[0], evidence / (evidence + ENOUGH_EVIDENCE)
+        return chord(behind, point_of(pooled))[0], np.maximum(evidence, 0)
 
-    points, trust = fitted(np.maximum(is_near, _likeness(*fitted(is_near))))
-    points = trust * points + (1 - trust) * _of_neighbours(points * trust, centres_hz)
-    points /= np.sqrt(dot(points, points)) + TINY
-    towards, away = chord(behind, points)
+    points, evidence = fitted(np.maximum(is_near, _likeness(*fitted(is_near))))
+    towards, away = chord(behind, _smoothed(points, evidence, centres_hz))
     frames = np.arange(len(share)) // STEP_FRAMES
     return towards[:, frames], away[:, frames]
 
 
-def _likeness(points: Reals, trust: Reals) -> Reals:
+def _likeness(points: Reals, evidence: Reals) -> Reals:
     """From 0 to 1, for each pair of moments, by the bands that both have evidence in."""
+    trust = _trust(evidence)
     weighted = points * trust
     agreement = (weighted @ weighted.swapaxes(1, 2)).sum(axis=0) / (trust @ trust.T + TINY)
     return np.asarray(np.exp(-np.square(2 * (1 - agreement) / SAME_DIRECTION)))
 
 
-def _of_neighbours(weighted: Reals, centres_hz: Reals) -> Reals:
-    """The point that the bands around each band suggest for it."""
+def _smoothed(points: Reals, evidence: Reals, centres_hz: Reals) -> Reals:
+    """Each band's point, drawn towards the others' as far as they have more evidence.
+
+    Without its delay, a point is taken for a random walk over frequency, plus a part of each band's
+    own that echoes add. The posterior mean of the walk solves a tridiagonal system.
+    """
     turns = np.exp(-2j * np.pi * DELAYS_S[:, None] * centres_hz).astype(np.complex64)
-    cross = weighted[1] + 1j * weighted[2]
-    turn = turns[(cross @ turns.T).real.argmax(axis=1)]
+    cross = points[1] + 1j * points[2]
+    turn = turns[((cross * _trust(evidence)) @ turns.T).real.argmax(axis=1)]
     cross *= turn
-    level, real, imaginary = (
-        blur(blur(each, 1, N_NEIGHBOURS), 1, N_NEIGHBOURS)
-        for each in (weighted[0], cross.real, cross.imag)
-    )
+    own = np.array([points[0], cross.real, cross.imag])
+    evidence = evidence * np.gradient(centres_hz) / centres_hz[1]  # A wide band has more bins.
+    kept = evidence / (evidence + OWN_PRECISION)
+    weights = OWN_PRECISION * kept.astype(float) + LEAST_PRECISION
+    # The moments go end to end in one system, with no tie from a last band to the next first.
+    ties = np.tile(np.r_[0, WALK_PRECISION_HZ / np.diff(centres_hz)], len(weights))
+    diagonals = np.array([-ties, weights.ravel() + ties + np.roll(ties, -1)])
+    walk = solveh_banded(diagonals, (weights * own).reshape(3, -1).T, check_finite=False)
+    walk = walk.T.reshape(own.shape).astype(np.float32)
+    level, real, imaginary = _on_surface(kept * own + (1 - kept) * _on_surface(walk))
     cross = (real + 1j * imaginary) * turn.conj()
-    points = np.array([level, cross.real, cross.imag], np.float32)
+    return np.array([level, cross.real, cross.imag], np.float32)
+
+
+def _trust(evidence: Reals) -> Reals:
+    return np.asarray(evidence / (evidence + ENOUGH_EVIDENCE))
+
+
+def _on_surface(points: Reals) -> Reals:
     return np.asarray(points / (np.sqrt(dot(points, points)) + TINY))

@@ -30,8 +30,11 @@ class Space:
     def __init__(self, rng):
         self.rng = rng
         self.size, self.shadow = between(rng, 0.8, 1.25), rng.uniform(0.8, 1.8)
+        # An ear canal rings near 3 kHz, so that is where most of a dummy head's noise lies.
+        self.canal_hz, self.canal_db = between(rng, 2200, 3800), rng.uniform(0, 24)
         if rng.random() < 0.2:  # a pair of microphones
             self.size, self.shadow = between(rng, 0.05, 2), rng.uniform(0, 1)
+            self.canal_db = 0
         self.points = [self._spectra(self._response(each)) for each in rng.uniform(-90, 90, 8)]
         self.ahead = self._spectra(self._response(rng.normal(0, 3)))
         self.fields = [self._field(n_directions) for n_directions in (5, 12, 24, 24)]
@@ -52,6 +55,8 @@ class Space:
         pinna = np.array([wander(self.rng, len(frequency_hz), 16) for _ in range(2)]).T
         gains = ear_gains(frequency_hz[:, 0], azimuth_deg) ** self.shadow
         gains *= np.exp(0.4 * pinna * np.minimum(frequency_hz / 5000, 1))
+        octaves = np.log2(frequency_hz / self.canal_hz + 1e-3)
+        gains *= 10 ** (self.canal_db / 20 / (1 + (octaves / 0.8) ** 2))
         turn = np.exp(-2j * np.pi * frequency_hz * (delays_s + 0.002))
         return fft.irfft(gains * turn, axis=0).T
 

@@ -83,8 +83,11 @@ def test_the_phase_cues_place_a_tone_within_its_bin(bins_above):
     assert turn / (np.pi / 2) == pytest.approx(bins_above, abs=0.01)
 
 
-def steered(azimuths_deg, size):
-    """The true and the fitted points of a source that is at one azimuth in each frame, in noise."""
+def steered(azimuths_deg, size, share=1):
+    """The true and the fitted points of a source that is at one azimuth in each frame, in noise.
+
+    `size` is its amplitude, in all bins or in each, and `share` what the masks give it by band.
+    """
     rng, centres_hz = np.random.default_rng(0), BANDS.centres_hz
     head = Directions.of_sphere(BANDS.frequency_hz, 5)
     true = head.points[np.searchsorted(head.azimuths_deg, azimuths_deg)].swapaxes(0, 1)
@@ -93,7 +96,7 @@ def steered(azimuths_deg, size):
     cells = BANDS.cells((size * ears * source + noises).astype(np.complex64))
     behind = np.zeros((3, len(centres_hz)), np.float32)
     floor = np.full_like(centres_hz, 4)
-    found, _ = steering(cells, np.ones_like(cells[0]), behind, floor, centres_hz)
+    found, _ = steering(cells, share * np.ones_like(cells[0]), behind, floor, centres_hz)
     return true[..., BANDS.starts + BANDS.widths // 2], found, cells
 
 
@@ -108,3 +111,21 @@ def test_sources_that_take_turns_keep_their_own_directions():
     true, found, _ = steered([-60] * 150 + [30] * 150, 2)
     agreement = dot(true, found).mean(axis=1)
     assert agreement[:100].min() > 0.99 and agreement[200:].min() > 0.99
+
+
+def test_the_bands_between_harmonics_take_their_direction_from_the_harmonics():
+    on_harmonic = np.arange(len(BANDS.frequency_hz)) % 30 == 15
+    true, found, _ = steered([50] * 100, 30 * on_harmonic, on_harmonic[BANDS.starts])
+    between = (BANDS.centres_hz > 700) & (BANDS.centres_hz < 2900)
+    assert dot(true, found)[:, between].min() > 0.99
+
+
+def test_a_loud_band_keeps_the_direction_that_echoes_give_it():
+    rng, n_bands = np.random.default_rng(0), len(BANDS.centres_hz)
+    true = rng.standard_normal((3, 1, n_bands)).astype(np.float32)
+    true /= np.sqrt(dot(true, true))
+    cells = np.repeat(1e4 * np.concatenate([np.ones_like(true[:1]), true]), 60, axis=1)
+    cells[0] += 1
+    behind, floor = np.zeros_like(true[:, 0]), np.ones(n_bands, np.float32)
+    found, _ = steering(cells, np.ones_like(cells[0]), behind, floor, BANDS.centres_hz)
+    assert dot(true, found).min() > 0.999
