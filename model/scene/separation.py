@@ -12,6 +12,7 @@ import numpy as np
 from ...errors import InputError, suggestion
 from ...stimuli.scenes.limits import check_sound
 from ...stimuli.synthesis import Sound
+from ...stimuli.tones import Ints
 from . import attention
 from .directions import MAX_SOURCES, Rest, Votes, vote
 from .foreground import foreground, holds_events
@@ -23,8 +24,8 @@ from .streams import Separation
 
 METHODS = ("default", "paper")
 MAX_STREAMS = MAX_SOURCES + 1
-# A source has appeared once this share of it has come.
-BEGUN_SHARE = 0.02
+# A source has appeared once a stretch this long holds this share of its fullest such stretch.
+BEGUN_S, BEGUN_SHARE = 10.0, 0.02
 # About the most that each way of parting two equally loud sounds gains. A pair's grows with its
 # evidence.
 MASKS_DB, TIMBRE_DB, PAIR_DB = 25.0, 5.0, (6.0, 22.0)
@@ -153,9 +154,8 @@ def _group(
         share, labels = by_timbre(events, votes, n_sources, seed)
 
     weights = (labels == np.arange(n_sources)[:, None]) * votes.weight
-    so_far = weights.cumsum(axis=1)
-    is_empty = so_far[:, -1] == 0
-    order = np.lexsort([(so_far > BEGUN_SHARE * so_far[:, -1:]).argmax(axis=1), is_empty])
+    is_empty = ~weights.any(axis=1)
+    order = np.lexsort([first_appearances(weights, votes.hop_s), is_empty])
     azimuths_deg = votes.directions.azimuths_deg[(weights @ votes.agreement).argmax(axis=1)]
     azimuths_deg[is_empty | (events.samples.shape[1] == 1)] = np.nan
 
@@ -164,6 +164,13 @@ def _group(
         return (parts[at] for at in order[:n_kept])
 
     return undivided if n_sources == 1 else in_order, tuple(azimuths_deg[order].tolist())
+
+
+def first_appearances(weights: Reals, hop_s: float) -> Ints:
+    """The frame at which each source appears, from its `weights` by (source, frame)."""
+    so_far, n_frames = weights.cumsum(axis=1, dtype=float), round(BEGUN_S / hop_s)
+    lately = so_far - np.pad(so_far, ((0, 0), (n_frames, 0)))[:, :-n_frames]
+    return np.asarray((lately > BEGUN_SHARE * lately.max(axis=1, keepdims=True)).argmax(axis=1))
 
 
 def _whole(sound: Sound) -> Iterator[Reals]:

@@ -9,7 +9,7 @@ from unbraid.data.sounds import read_sound
 from unbraid.data.sounds.sofa import read_sofa
 from unbraid.errors import InputError
 from unbraid.model.scene.attention import Azimuth, FrequencyRange, parse_focus
-from unbraid.model.scene.separation import separate
+from unbraid.model.scene.separation import first_appearances, separate
 from unbraid.model.scene.streams import Separation
 from unbraid.stimuli.scenes.mixing import Layout, stage
 
@@ -57,6 +57,15 @@ def test_sources_are_counted_located_and_given_in_order():
         assert snr_db(stream, source) > 14
     assert separate(sound(LEFT + hiss(LEFT))).n_streams == 2
     assert separate(sound(hiss(LEFT))).n_streams == 1
+
+
+@pytest.mark.parametrize("n_repeats", [1, 10, 99, 600])
+def test_a_source_appears_at_the_same_time_however_long_the_sound_goes_on(n_repeats):
+    weights = np.zeros((2, 600), np.float32)
+    weights[0, 100:300], weights[1, 300:500] = 0.05, 1
+    weights[1, 20] = 1  # a stray frame
+    found_s = 0.01 * first_appearances(np.tile(weights, n_repeats), 0.01)
+    assert found_s == pytest.approx([1, 3], abs=0.1)
 
 
 def test_the_result_does_not_depend_on_the_level():
