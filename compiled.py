@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, cast
 
-from numba import njit, vectorize
+from numba import njit
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
@@ -18,8 +18,3 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile a small helper into the kernels that call it."""
     return cast(F, njit(inline="always")(function))
-
-
-def elementwise[F: Callable[..., Any]](function: F) -> F:
-    """Compile a formula into one pass over arrays, which broadcast as NumPy's do."""
-    return cast(F, vectorize(cache=True)(function))

@@ -9,7 +9,6 @@ of every array here holds the four numbers, or a point's three.
 
 import numpy as np
 
-from ...compiled import elementwise
 from .spectra import Reals, Spectra, power
 
 # Keeps a point just inside the ball, which limits the depth of a null to about 50 dB.
@@ -65,12 +64,7 @@ def matrix_of(point: Reals) -> Spectra:
 
 
 def filtered(matrix: Spectra, spectra: Spectra) -> Spectra:
-    return _mixed(matrix[:, 0], spectra[0], matrix[:, 1], spectra[1])
-
-
-@elementwise
-def _mixed(left_gain: Spectra, left: Spectra, right_gain: Spectra, right: Spectra) -> Spectra:
-    return left_gain * left + right_gain * right
+    return np.asarray(matrix[:, 0] * spectra[0] + matrix[:, 1] * spectra[1])
 
 
 def _apart(first: Reals, second: Reals) -> Reals:

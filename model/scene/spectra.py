@@ -10,7 +10,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy import fft, ndimage
 
-from ...compiled import elementwise
 from ...stimuli.tones import Floats
 
 type Reals = NDArray[np.float32]
@@ -99,9 +98,8 @@ class Block:
         return slice(first, last), slice(self.frames.start + first, self.frames.start + last)
 
 
-@elementwise
 def power(spectra: Spectra) -> Reals:
-    return spectra.real * spectra.real + spectra.imag * spectra.imag
+    return np.asarray(np.square(spectra.real) + np.square(spectra.imag))
 
 
 def smooth[A: NDArray[Any]](values: A, size: int, axis: int = 0) -> A:
