@@ -14,16 +14,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
+from .convolution import convolved
 from .cues import harmonic_combs
-from .spectra import Reals
+from .spectra import Reals, few_frames
 
 N_HALVINGS = 4
 # From this many halvings on, each cell also hears its whole band and its whole frame.
 POOLED_FROM = 2
 # The lowest of `cues.PITCHES_HZ`, up to 450 Hz. The harmonics of higher ones stand well apart.
 N_PITCHES = 144
-# Few enough that a layer's output stays in the processor's cache.
-FRAMES_AT_ONCE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +83,6 @@ class ContextNetwork:
         scores = self._dense("pitch.out", self._rectified(tracks)).reshape(N_PITCHES, -1)
         return (combs.T @ self._chosen(scores)).reshape(n_bands, n_frames, -1).swapaxes(0, 1)
 
-    def _refined(self, name: str, values: Reals) -> Reals:
-        return values + self._convolved(name, self._rectified(values))
-
     def _by_frames(self, step: Callable[..., Sequence[Reals]], *maps: Reals) -> Sequence[Reals]:
         return by_frames(step, *maps)
 
@@ -94,26 +90,15 @@ class ContextNetwork:
         layer = self.layers[name]
         weighed = values.reshape(-1, values.shape[-1]) @ layer[:-1]
         weighed = weighed.reshape(*values.shape[:-1], -1)
-        weighed += _for_each_band(layer[-1], weighed)
+        # NumPy is slow to repeat so short a row by itself.
+        weighed += np.tile(layer[-1], (*weighed.shape[1:-1], 1))
         return weighed
 
     def _convolved(self, name: str, values: Reals) -> Reals:
-        """Over three frames and three bands, with zeros beyond the edges."""
-        layer, (n_frames, n_bands, n_features) = self.layers[name], values.shape
-        padded = np.pad(values, ((1, 1), (1, 1), (0, 0))).reshape(n_frames + 2, -1)
-        triples = np.lib.stride_tricks.sliding_window_view(padded, 3 * n_features, axis=1)
-        triples = triples[:, ::n_features]
-        earlier, present, later = np.split(layer[:-1], 3)
-        weighed = np.empty((n_frames, n_bands, layer.shape[1]), values.dtype)
-        biases = _for_each_band(layer[-1], weighed)
-        for start in range(0, n_frames, FRAMES_AT_ONCE):
-            rows = triples[start : start + FRAMES_AT_ONCE + 2].reshape(-1, 3 * n_features)
-            part = weighed[start : start + FRAMES_AT_ONCE].reshape(-1, layer.shape[1])
-            np.matmul(rows[n_bands:-n_bands], present, out=part)
-            part += rows[: -2 * n_bands] @ earlier
-            part += rows[2 * n_bands :] @ later
-            weighed[start : start + FRAMES_AT_ONCE] += biases
-        return weighed
+        return convolved(values, self.layers[name])
+
+    def _refined(self, name: str, values: Reals) -> Reals:
+        return convolved(values, self.layers[name], is_residual=True)
 
     def _combs(self, n_bands: int, bin_hz: float) -> tuple[Reals, Reals]:
         combs, sieves = (each[:N_PITCHES] for each in harmonic_combs(bin_hz))
@@ -135,15 +120,9 @@ class ContextNetwork:
 def by_frames(step: Callable[..., Sequence[Reals]], *maps: Reals) -> Sequence[Reals]:
     """The results of a `step` that treats each frame alone."""
     results: list[Reals] = []
-    for start in range(0, len(maps[0]), FRAMES_AT_ONCE):
-        frames = slice(start, start + FRAMES_AT_ONCE)
+    for frames in few_frames(len(maps[0])):
         parts = step(*(each[frames] for each in maps))
         results = results or [np.empty((len(maps[0]), *x.shape[1:]), x.dtype) for x in parts]
         for result, part in zip(results, parts, strict=True):
             result[frames] = part
     return results
-
-
-def _for_each_band(row: Reals, like: Reals) -> Reals:
-    """NumPy is slow to repeat so short a row by itself."""
-    return np.tile(row, (*like.shape[1:-1], 1))

@@ -153,7 +153,7 @@ def vote(part: Sound, whole: Sound, lowest_hz: float = LOWEST_HZ) -> Votes:
     total, weight = np.zeros((2, n_frames), np.float32)
     for block in transform.blocks(len(part.samples)):
         spectra, mixed = (
-            transform.forward(s.samples[block.read])[..., heard] for s in (part, whole)
+            transform.forward(s.samples[block.read], bins=heard) for s in (part, whole)
         )
         own, all_power = power(spectra).sum(axis=0), power(mixed).sum(axis=0)
         share = np.minimum(own / (all_power + np.float32(1e-20)), 1)

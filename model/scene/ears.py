@@ -20,7 +20,12 @@ def stokes(spectra: Spectra) -> Reals:
     if len(spectra) == 1:
         return power(spectra)
     (left, right), cross = power(spectra), spectra[0] * spectra[1].conj()
-    return np.array([left + right, left - right, 2 * cross.real, 2 * cross.imag])
+    numbers = np.empty((4, *left.shape), left.dtype)
+    np.add(left, right, out=numbers[0])
+    np.subtract(left, right, out=numbers[1])
+    np.multiply(2, cross.real, out=numbers[2])
+    np.multiply(2, cross.imag, out=numbers[3])
+    return numbers
 
 
 def point_of(numbers: Reals) -> Reals:

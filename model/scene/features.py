@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage, signal
+from scipy import ndimage
 
 from ...compiled import kernel
 from ...stimuli.scenes.limits import check_sound
@@ -75,9 +75,11 @@ def attenuate(level_db: Reals, centres_hz: Floats) -> Reals:
 
 def spectral_shape(level_db: Reals, centres_hz: Floats, width_erb: float) -> Reals:
     """Equations 9 to 11, as a magnitude. Beyond the bank, the spectrum keeps its edge's level."""
+    from scipy.signal import hilbert  # imported here, since the default method does without it
+
     step = np.diff(erb_rate(centres_hz)).mean() / width_erb
     distance = np.arange(-N_CHANNELS, N_CHANNELS + 1) * step
-    weights = signal.hilbert((1 - distance**2) * np.exp(-(distance**2) / 2)) * step
+    weights = hilbert((1 - distance**2) * np.exp(-(distance**2) / 2)) * step
     # Sampled this coarsely the kernel has a mean, through which the overall gain would leak in.
     weights -= weights.mean()
     return np.asarray(np.abs(ndimage.convolve1d(level_db, weights, mode="nearest")), np.float32)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy import fft, signal
+from scipy import fft
 from scipy.special import softmax
 
 from ...stimuli.synthesis import Sound
@@ -11,7 +11,7 @@ from ...stimuli.tones import Floats, Ints
 from .directions import Directions, Votes, heard_bins, on_sphere
 from .ears import dot, filtered, matrix_of
 from .gammatone import erb_rate
-from .spectra import Reals, Spectra, Transform, power, smooth
+from .spectra import Reals, Spectra, Transform, few_frames, power, smooth
 
 # From a block's spectra and its place among the sound's frames, to each source's spectra.
 type Sharer = Callable[[Spectra, slice], Iterator[Spectra]]
@@ -45,32 +45,51 @@ def by_direction(votes: Votes, sources: list[int], frequency_hz: Floats) -> Shar
     heard = heard_bins(frequency_hz)
 
     def share(spectra: Spectra, frames: slice) -> Iterator[Spectra]:
-        points, centres = on_sphere(spectra), modelled
-        size = np.sqrt(power(spectra).sum(axis=0))
-        size /= size.max(axis=0) + np.float32(1e-3) * size.max() + np.float32(1e-20)
-        loudness = np.sqrt(power(spectra[..., heard]).sum(axis=0))
-        agreement = votes.agreement[:, sources].take(np.r_[frames], axis=0, mode="clip")
-        prior = softmax(CONCENTRATIONS[0] * agreement.T, axis=0)
-        for concentration in CONCENTRATIONS:
-            fit = np.einsum("itf,kif->ktf", points, centres)
-            density = np.exp(concentration * (fit - 1))
-            shares = density * (prior[..., None] + np.float32(1e-4))
-            shares /= shares.sum(axis=0)
-            prior = smooth(np.einsum("ktf,tf->kt", shares[..., heard], loudness), 5, axis=1)
-            prior = np.square(softmax(np.log(prior + np.float32(1e-20)), axis=0))
-            prior /= prior.sum(axis=0)
-            weights = shares * size * prior[..., None] + np.float32(1e-9)
-            # Cells that hold two sources lie between them, and would drag the centres together.
-            found = smooth(np.einsum("ktf,itf->kif", weights * density, points), N_BINS, axis=2)
-            found += np.float32(MODEL_WEIGHT) * modelled
-            centres = found / np.linalg.norm(found, axis=1, keepdims=True)
-        scatter, total = (smooth(w.sum(axis=1), N_BINS, 1) for w in (weights * (1 - fit), weights))
-        # Slight scatter comes from the other sources. Wide scatter is reverberation.
-        coherence = 1 - np.clip((scatter / total / DIFFUSE_SCATTER) ** 3, 0.002, 1)
-        shares = FRAME_WEIGHT * prior[..., None] + (1 - FRAME_WEIGHT) * shares
-        return _wiener(spectra, shares, centres * coherence[:, None])
+        agreement = np.asarray(votes.agreement[:, sources].take(np.r_[frames], 0, mode="clip"))
+        shares, centres = _mixture(spectra, agreement, modelled, heard)
+        parts = np.empty((len(sources), *spectra.shape), np.complex64)
+        for few in few_frames(spectra.shape[1]):
+            for at, part in enumerate(_wiener(spectra[:, few], shares[:, few], centres)):
+                parts[at, :, few] = part
+        return iter(parts)
 
     return share
+
+
+def _mixture(
+    spectra: Spectra, agreement: Reals, modelled: Reals, heard: slice
+) -> tuple[Reals, Reals]:
+    """Each source's share of each cell, and its centre in each bin, for `_wiener`."""
+    n_frames, centres = spectra.shape[1], modelled
+    points, size = on_sphere(spectra), np.sqrt(power(spectra).sum(axis=0))
+    loudness = size[:, heard].copy()
+    size /= size.max(axis=0) + np.float32(1e-3) * size.max() + np.float32(1e-20)
+    prior = softmax(CONCENTRATIONS[0] * agreement.T, axis=0)
+    misfit, density, shares = np.empty((3, len(centres), *size.shape), np.float32)
+    for concentration in CONCENTRATIONS:
+        for few in few_frames(n_frames):
+            misfit[:, few] = 1 - np.einsum("itf,kif->ktf", points[:, few], centres)
+            np.exp(-concentration * misfit[:, few], out=density[:, few])
+            joint = density[:, few] * (prior[:, few, None] + np.float32(1e-4))
+            np.divide(joint, joint.sum(axis=0), out=shares[:, few])
+        prior = smooth(np.einsum("ktf,tf->kt", shares[..., heard], loudness), 5, axis=1)
+        prior = np.square(softmax(np.log(prior + np.float32(1e-20)), axis=0))
+        prior /= prior.sum(axis=0)
+        found, (scatter, total) = np.zeros_like(modelled), np.zeros((2, *shares[:, 0].shape))
+        for few in few_frames(n_frames):
+            weights = shares[:, few] * size[few] * prior[:, few, None] + np.float32(1e-9)
+            # Cells that hold two sources lie between them, and would drag the centres together.
+            found += np.einsum("ktf,itf->kif", weights * density[:, few], points[:, few])
+            scatter += np.einsum("ktf,ktf->kf", weights, misfit[:, few])
+            total += weights.sum(axis=1)
+        found = smooth(found, N_BINS, axis=2) + np.float32(MODEL_WEIGHT) * modelled
+        centres = found / np.linalg.norm(found, axis=1, keepdims=True)
+    # Slight scatter comes from the other sources. Wide scatter is reverberation.
+    scatter = smooth(scatter, N_BINS, 1) / smooth(total, N_BINS, 1)
+    coherence = 1 - np.clip((scatter / DIFFUSE_SCATTER) ** 3, 0.002, 1).astype(np.float32)
+    shares *= 1 - FRAME_WEIGHT
+    shares += FRAME_WEIGHT * prior[..., None]
+    return shares, centres * coherence[:, None]
 
 
 def _wiener(spectra: Spectra, shares: Reals, centres: Reals) -> Iterator[Spectra]:
@@ -86,12 +105,14 @@ def _wiener(spectra: Spectra, shares: Reals, centres: Reals) -> Iterator[Spectra
 
 def by_timbre(foreground: Sound, votes: Votes, n_sources: int, seed: int) -> tuple[Sharer, Ints]:
     """Cluster whole events, from onset to offset. Also returns each frame's source."""
+    # Imported here, since they are large and most sounds are parted by direction.
+    from scipy.signal import find_peaks
     from sklearn.cluster import KMeans
 
     energy, timbre = _timbre(foreground, len(votes.weight))
     features = np.column_stack([timbre, votes.azimuth_deg]) / TIMBRE_SCALES
     level_db = 10 * np.log10(smooth(energy, 3) + 1e-6 * energy.max() + 1e-30)
-    starts = np.r_[0, signal.find_peaks(-level_db, prominence=SEGMENT_DIP_DB, wlen=801)[0]]
+    starts = np.r_[0, find_peaks(-level_db, prominence=SEGMENT_DIP_DB, wlen=801)[0]]
     size = np.sqrt(energy) + 1e-20
     weights = np.add.reduceat(size, starts)
     segments = (np.add.reduceat(features * size[:, None], starts) / weights[:, None]).round(3)

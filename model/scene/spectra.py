@@ -17,6 +17,7 @@ type Spectra = NDArray[np.complex64]
 
 OVERLAP = 4
 WINDOW_S = 0.046
+FRAMES_AT_ONCE = 24
 
 
 @dataclass(frozen=True)
@@ -46,20 +47,30 @@ class Transform:
     def n_frames(self, n_samples: int) -> int:
         return -(-n_samples // self.hop) + 1
 
-    def forward(self, samples: Reals, every: int = 1) -> Spectra:
-        """With `every` above 1, frames are skipped, and the result cannot be inverted."""
+    def forward(self, samples: Reals, every: int = 1, bins: slice = slice(None)) -> Spectra:
+        """With `every` above 1, or only some `bins`, the result cannot be inverted."""
         size = OVERLAP * self.hop
         after = (self.n_frames(len(samples)) - 1) * self.hop - len(samples) + size // 2
         padded = np.pad(np.ascontiguousarray(samples.T), ((0, 0), (size // 2, after)))
         frames = sliding_window_view(padded, size, axis=1)[:, :: every * self.hop]
-        return np.asarray(fft.rfft(frames * self._window), np.complex64)
+        spectra = np.empty((*frames.shape[:2], len(self.frequency_hz[bins])), np.complex64)
+        for part in few_frames(frames.shape[1]):
+            spectra[:, part] = fft.rfft(frames[:, part] * self._window)[..., bins]
+        return spectra
 
     def inverse(self, spectra: Spectra, n_samples: int) -> Reals:
-        summed = self._overlap_add(fft.irfft(spectra) * self._window)
-        windows = np.broadcast_to(self._window**2, (1, spectra.shape[1], len(self._window)))
-        weight = self._overlap_add(windows)
+        n_channels, n_frames, _ = spectra.shape
+        summed = np.zeros((n_channels, n_frames + OVERLAP - 1, self.hop), np.float32)
+        weight = np.zeros_like(summed[0])
+        for part in few_frames(n_frames):
+            frames = fft.irfft(spectra[:, part]) * self._window
+            for at in range(OVERLAP):
+                hops = slice(part.start + at, part.stop + at)
+                piece = slice(at * self.hop, (at + 1) * self.hop)
+                summed[:, hops] += frames[..., piece]
+                weight[hops] += self._window[piece] ** 2
         kept = slice(OVERLAP * self.hop // 2, OVERLAP * self.hop // 2 + n_samples)
-        return np.asarray((summed[:, kept] / weight[:, kept]).T)
+        return np.asarray((summed.reshape(n_channels, -1)[:, kept] / weight.ravel()[kept]).T)
 
     def blocks(self, n_samples: int, block_s: float = 10.0) -> Iterator["Block"]:
         """Blocks with margins so wide that their kept parts equal one long transform's."""
@@ -70,14 +81,6 @@ class Transform:
             first = read.start // self.hop
             frames = slice(first, first + self.n_frames(read.stop - read.start))
             yield Block(read, frames, slice(start - read.start, stop - read.start))
-
-    def _overlap_add(self, frames: Reals) -> Reals:
-        n_channels, n_frames, _ = frames.shape
-        parts = frames.reshape(n_channels, n_frames, OVERLAP, self.hop)
-        summed = np.zeros((n_channels, n_frames + OVERLAP - 1, self.hop), np.float32)
-        for part in range(OVERLAP):
-            summed[:, part : part + n_frames] += parts[:, :, part]
-        return summed.reshape(n_channels, -1)
 
 
 @dataclass(frozen=True)
@@ -98,8 +101,15 @@ class Block:
         return slice(first, last), slice(self.frames.start + first, self.frames.start + last)
 
 
+def few_frames(n_frames: int) -> Iterator[slice]:
+    """Runs of frames so short that the work on one stays in the processor's cache."""
+    for start in range(0, n_frames, FRAMES_AT_ONCE):
+        yield slice(start, min(start + FRAMES_AT_ONCE, n_frames))
+
+
 def power(spectra: Spectra) -> Reals:
-    return np.asarray(np.square(spectra.real) + np.square(spectra.imag))
+    size = np.abs(spectra)
+    return np.asarray(np.square(size, out=size))
 
 
 def smooth[A: NDArray[Any]](values: A, size: int, axis: int = 0) -> A:

@@ -62,6 +62,9 @@ class Trainable(ContextNetwork):
         image = values[None].permute(0, 3, 1, 2)
         return functional.conv2d(image, kernel, biases, padding=1).permute(0, 2, 3, 1).squeeze(0)
 
+    def _refined(self, name, values):
+        return values + self._convolved(name, values.relu())
+
     def _combs(self, n_bands, bin_hz):
         return _combs(n_bands, bin_hz)
 

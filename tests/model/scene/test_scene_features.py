@@ -94,6 +94,7 @@ def test_blocks_of_spectra_equal_one_long_transform(rate_hz, n_samples):
     samples, transform = sound(hiss(np.zeros((n_samples, 2)))).samples, Transform(rate_hz)
     whole = transform.forward(samples)
     assert np.allclose(transform.inverse(whole, n_samples), samples, atol=1e-6)
+    assert np.allclose(transform.forward(samples, 2, slice(3, 40)), whole[:, ::2, 3:40], atol=1e-5)
     mask = np.random.default_rng(0).random(whole.shape[1:], np.float32)
     parts = [
         transform.inverse(transform.forward(samples[b.read]) * mask[b.frames], b.n_samples)[b.keep]

@@ -17,12 +17,21 @@ from unbraid.model.scene.steering import steering
 BANDS = Bands(Transform(8000).frequency_hz)
 
 
-def test_a_convolution_is_scipys():
+def correlated(values, layer):
+    padded = np.pad(values, ((1, 1), (1, 1), (0, 0)))
+    kernels = layer[:-1].T.reshape(-1, 3, 3, values.shape[2])
+    return np.dstack([signal.correlate(padded, each, "valid") for each in kernels]) + layer[-1]
+
+
+@pytest.mark.parametrize("size", [(37, 10), (1, 1), (2, 5), (3, 2), (8, 7)])
+def test_plain_and_residual_convolutions_are_scipys(size):
     rng = np.random.default_rng(0)
-    values, layer = rng.standard_normal((37, 10, 3)), rng.standard_normal((9 * 3 + 1, 2))
-    padded, kernels = np.pad(values, ((1, 1), (1, 1), (0, 0))), layer[:-1].T.reshape(2, 3, 3, 3)
-    expected = np.dstack([signal.correlate(padded, each, "valid") for each in kernels]) + layer[-1]
-    assert ContextNetwork({"only": layer})._convolved("only", values) == pytest.approx(expected)
+    values = rng.standard_normal((*size, 3))
+    plain, residual = (rng.standard_normal((9 * 3 + 1, n_out)) for n_out in (2, 3))
+    network = ContextNetwork({"plain": plain, "residual": residual})
+    assert network._convolved("plain", values) == pytest.approx(correlated(values, plain))
+    expected = values + correlated(np.maximum(values, 0), residual)
+    assert network._refined("residual", values) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("n_frames", [10, 16, 33])
