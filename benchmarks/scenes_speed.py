@@ -17,7 +17,7 @@ from unbraid.model.scene.separation import separate
 from unbraid.parallel import single_threaded
 
 
-def cpu_s(work, repeats=7):
+def cpu_s(work, repeats=21):
     work()
     times = []
     for _ in range(repeats):
@@ -42,7 +42,7 @@ def filterbank():
 
 
 def separator(mixture, method):
-    seconds = cpu_s(lambda: separate(mixture, 3, method).streams, 3)
+    seconds = cpu_s(lambda: separate(mixture, 3, method).streams)
     return f"{mixture.duration_s / seconds:.0f} times real time"
 
 

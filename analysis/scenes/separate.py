@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import soundfile
 from matplotlib.axes import Axes
+from threadpoolctl import threadpool_limits
 
 from ...data.io.results import Provenance, result_folder
 from ...data.io.tables import write_table
@@ -167,7 +168,8 @@ def separate(
         place, sha256 = "the sound", hashlib.sha256(heard.samples.data).hexdigest()
     else:
         heard, place, sha256 = read_sound(sound), str(sound), file_sha256(sound)
-    with located(place):
+    # The matrices are so small that further threads mostly wait, each on a core of its own.
+    with located(place), threadpool_limits(1):
         found = separator.separate(heard, streams, method, focus, seed)
     settings = {
         "method": method,
@@ -193,7 +195,7 @@ def write_streams(separation: Separation, paths: list[Path]) -> None:
             -20 * np.log10(separation.gain),
         )
     kind = separation.sound.sample_rate_hz, separation.sound.samples.shape[1], "PCM_24"
-    with ExitStack() as stack:
+    with ExitStack() as stack, threadpool_limits(1):
         files = [stack.enter_context(soundfile.SoundFile(path, "w", *kind)) for path in paths]
         for block in separation.blocks():
             for file, samples in zip(files, block, strict=True):

@@ -1,5 +1,7 @@
 """The "sources over a background" model: all of a sound's events, apart from its background."""
 
+import gc
+
 import numpy as np
 
 from ...parallel import track
@@ -44,6 +46,8 @@ def foreground(sound: Sound) -> Sound:
         if at < n_blocks - 1:
             part[-n_faded:] *= 1 - fade_in
         events[block] += part
+        if at == 0 and n_blocks > 1:
+            gc.collect()  # Compiling a kernel leaves reference cycles that hold its callers' maps.
     return Sound(events, rate_hz)
 
 

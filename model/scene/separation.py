@@ -189,6 +189,8 @@ def _divided(
             if share is undivided:
                 streams.append(samples[block.keep])
                 continue
-            for each in share(transform.forward(samples), block.frames):
-                streams.append(transform.inverse(each, block.n_samples)[block.keep])
+            streams += (
+                transform.inverse(each, block.n_samples)[block.keep]
+                for each in share(transform.forward(samples), block.frames)
+            )
         yield np.array([*streams, sound.samples[block.read][block.keep] - sum(streams)])

@@ -75,7 +75,7 @@ class Separation:
         for unlimited in self.unlimited_blocks():
             block = _limited(unlimited * np.float32(self.gain), self.sound.sample_rate_hz)
             rows = block.reshape(self.n_streams, -1)
-            total += rows @ rows.T
+            total += np.vecdot(rows[:, None], rows)  # quicker than a product of so few rows
             yield block
         self._measured["products"] = total / self.sound.samples.size
 

@@ -8,6 +8,7 @@ from distributed import LocalCluster
 from matplotlib.figure import Figure
 from scene_material import RATE_HZ, buzz, hiss, sound
 from scipy import signal
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import unbraid as ub
 from unbraid.analysis.scenes.metrics import best_correlation, match, patterns, si_sdr_db
@@ -16,6 +17,7 @@ from unbraid.data.sounds.scene_sets import read_scene_set
 from unbraid.data.sounds.sofa import read_sofa
 from unbraid.errors import InputError
 from unbraid.model.scene.gammatone import cochleagram
+from unbraid.model.scene.separation import separate
 from unbraid.stimuli.scenes.design import casts
 from unbraid.stimuli.scenes.mixing import Scene
 from unbraid.stimuli.scenes.space import Head, diffuse, point, reverberant
@@ -183,3 +185,16 @@ def test_a_damaged_set_is_refused(folder, old, new, message):
     path.write_text((folder / "set/manifest.csv").read_text().replace(old, new))
     with pytest.raises(InputError, match=message):
         read_scene_set(path).scenes[0].read()
+
+
+def test_separating_keeps_to_one_core(monkeypatch):
+    seen = []
+
+    def watched(*arguments):
+        seen.extend(pool["num_threads"] for pool in threadpool_info())
+        return separate(*arguments)
+
+    monkeypatch.setattr("unbraid.model.scene.separation.separate", watched)
+    with threadpool_limits(2):
+        ub.separate(sound(hiss(np.zeros((RATE_HZ, 2)))))
+    assert set(seen) == {1}
