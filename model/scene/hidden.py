@@ -33,7 +33,7 @@ def two_directions(sound: Sound) -> list[int] | None:
     templates /= np.sqrt(np.square(templates).sum(axis=1, keepdims=True) + TEMPLATE_FLOOR)
 
     samples = sound.samples[sounding_span(sound)][: MAX_SEARCHED_S * sound.sample_rate_hz]
-    spectra = transform.forward(samples, every=2)[..., heard]
+    spectra = transform.forward(samples, every=2, bins=heard)
     size = np.sqrt(power(spectra).sum(axis=0))
     surprise = (on_sphere(spectra) - field[:, None]) * size
     by_octave, sizes = [], []

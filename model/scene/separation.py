@@ -189,6 +189,7 @@ def _divided(
             if share is undivided:
                 streams.append(samples[block.keep])
                 continue
+            # A loop here would leave its last spectra in memory throughout the next block.
             streams += (
                 transform.inverse(each, block.n_samples)[block.keep]
                 for each in share(transform.forward(samples), block.frames)
