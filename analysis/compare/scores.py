@@ -122,7 +122,7 @@ def refit_and_score(job: Refit) -> dict[str, Any]:
     seen = job.predictor.without(np.isin(job.predictor.cells.index, job.left_out))
     arrays = {name: np.reshape(flat, shape) for name, (shape, flat) in job.approximation.items()}
     model = model_of(seen, Approximation(**arrays))
-    trace, convergence = sample(seen, model, REFIT_DRAWS, job.seed, rough=True, pilot=False)
+    trace, convergence = sample(seen, model, REFIT_DRAWS, job.seed, rough=True)
     log_likelihood = job.predictor.log_likelihood(_thinned(trace, REFIT_DRAWS))
     elpd = _log_mean(log_likelihood[..., job.left_out])
     return {"converged": convergence.roughly_converged, "elpd": elpd.tolist()}

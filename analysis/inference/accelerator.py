@@ -5,7 +5,7 @@ nutpie's own bridge compiles wrappers for ten seconds on every run. This module,
 uses `fallback`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,12 +19,15 @@ from threadpoolctl import threadpool_limits
 
 from ..._support.arrays import Floats
 from .native import UNCOMPILED, NativeDensity
-from .nuts import run_chains
+from .nuts import jittered, run_chains
+from .predictive import evenly_spaced
 from .pymc_model import DEVIATIONS, starting_point
-from .standardising import standardising_for
+from .straightening import straightened
 
-DRAWS_AT_ONCE, N_EARLIER_DRAWS = 500, 96
-TRIAL: dict[str, Any] = {"draws": 1, "tune": 1, "maxdepth": 1, "chains": 1, "cores": 1, "seed": 0}
+DRAWS_AT_ONCE = 500
+# The coordinates are found from at most this many draws of each chain.
+N_EARLIER_DRAWS = 250
+TRIAL: dict[str, Any] = {"draws": 1, "tune": 1, "maxdepth": 1, "cores": 1, "seed": 0}
 
 
 class Accelerator:
@@ -44,42 +47,48 @@ class Accelerator:
         self.log_density = NativeDensity(model, parts)
         self._names, self._expand = _expansion(model)
         self._to_unknowns = _to_unknowns(model)
-        self._of_group = np.repeat([n != DEVIATIONS for n in self._start], [p.size for p in parts])
+        layout = dict(zip(self._start, self._layout, strict=True))
+        own, (_, n_own) = layout.get(DEVIATIONS, (slice(0, 0), (0, 1)))
+        self._people = [slice(at, at + n_own) for at in range(own.start, own.stop, n_own)]
         # Any misfit with this nutpie must show now, while another sampler can still be chosen.
-        run_chains(self.log_density, self._flat_start(), **TRIAL)
+        run_chains(self.log_density, self._flat_start()[None], lambda _: None, **TRIAL)
 
     def sample(
-        self, report: Callable[[int], None], earlier: xr.Dataset | None = None, **settings: Any
+        self,
+        report: Callable[[int], None],
+        earlier: xr.Dataset | None = None,
+        *,
+        chains: int,
+        seed: int,
+        **settings: Any,
     ) -> xr.DataTree:
         """Takes the settings of `run_chains`, and reports how many draws are finished.
 
-        If the posterior of an `earlier` run is far from round, it gives the chains their
-        coordinates and their starts.
+        The posterior of an `earlier` run gives the coordinates, and its chains go on from where
+        they stopped.
         """
-
-        def count(chains: Sequence[Any]) -> None:
-            report(sum(chain.finished_draws for chain in chains))
-
-        density, starts = self.log_density, self._flat_start()
+        density = self.log_density
         density.read_data()
         # The matrices are tiny, and idle BLAS threads would spin on the other chains' cores.
         with threadpool_limits(1):
-            if earlier is not None:
+            if earlier is None:
+                starts = jittered(np.tile(self._flat_start(), (chains, 1)), seed)
+            else:
                 draws = self._points_of(earlier)
-                if better := standardising_for(lambda x: density(x)[1], draws, self._of_group):
-                    density.read_data(better)
-                    starts = better.from_points(draws)
-            found, statistics = run_chains(density, starts, progress_callback=count, **settings)
+                scores = np.array([density(each)[1] for each in draws])
+                standardising, draws = straightened(draws, scores, self._people)
+                density.read_data(standardising)
+                starts = draws.reshape(chains, -1, draws.shape[1])[:, -1].copy()
+            found, statistics = run_chains(density, starts, report, seed=seed, **settings)
             points = density.standardising.to_points(found)
         posterior = self._variables(points).assign_coords(statistics.coords)
         return xr.DataTree.from_dict({"posterior": posterior, "sample_stats": statistics})
 
     def _points_of(self, posterior: xr.Dataset) -> Floats:
-        """Some of its draws, evenly spaced, as flat points in the model's present coordinates."""
-        values = [np.concatenate(posterior[each.name].data) for each in self.model.free_RVs]
-        chosen = np.unique(np.linspace(0, len(values[0]) - 1, N_EARLIER_DRAWS).astype(int))
-        parts = (self._to_unknowns(*(own[at] for own in values)) for at in chosen)
-        return np.array([np.concatenate([each.ravel() for each in own]) for own in parts])
+        """Some draws of each chain in turn, as flat points in the model's present coordinates."""
+        chosen = evenly_spaced(posterior.sizes["draw"], N_EARLIER_DRAWS)
+        values = [np.concatenate(posterior[v.name].data[:, chosen]) for v in self.model.free_RVs]
+        return np.hstack([each.reshape(len(each), -1) for each in self._to_unknowns(*values)])
 
     def _flat_start(self) -> Floats:
         parts = self._start | starting_point(self.model)
@@ -104,22 +113,25 @@ class Accelerator:
 
 
 def _to_unknowns(model: pm.Model) -> Any:
-    """A function that gives the sampler's unknowns from values of the free variables."""
+    """A function that gives the sampler's unknowns from stacks of the free variables' values."""
     transforms = [model.rvs_to_transforms[each] for each in model.free_RVs]
     unknowns = [
         transform.forward(each, *each.owner.inputs) if transform else each.copy()
         for each, transform in zip(model.free_RVs, transforms, strict=True)
     ]
-    return pytensor.function(model.free_RVs, unknowns, mode=UNCOMPILED)
+    return _on_stacks(model.free_RVs, unknowns)
 
 
 def _expansion(model: pm.Model) -> tuple[list[str], Any]:
     """The variables' names, and a function that gives them from stacks of the sampler's points."""
     named = {each.name: each for each in model.unobserved_value_vars}
     names = [each.name for each in model.unobserved_RVs]
-    stacks = [pt.tensor(shape=(None, *each.type.shape)) for each in model.value_vars]
-    stacked = vectorize_graph(
-        [named[name] for name in names], dict(zip(model.value_vars, stacks, strict=True))
-    )
+    return names, _on_stacks(model.value_vars, [named[name] for name in names])
+
+
+def _on_stacks(inputs: list[Any], outputs: list[Any]) -> Any:
+    """The function from `inputs` to `outputs`, each with a further first axis."""
+    stacks = [pt.tensor(shape=(None, *each.type.shape)) for each in inputs]
+    stacked = vectorize_graph(outputs, dict(zip(inputs, stacks, strict=True)))
     merged = rewrite_graph(stacked, include=["merge"])
-    return names, pytensor.function(stacks, merged, mode=UNCOMPILED, on_unused_input="ignore")
+    return pytensor.function(stacks, merged, mode=UNCOMPILED, on_unused_input="ignore")

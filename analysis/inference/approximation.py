@@ -87,7 +87,7 @@ def approximate_at(predictor: Predictor, posterior: xr.Dataset) -> Approximation
 
     # A posterior is often sharp in one part and broad in another. The mean information would
     # describe the sharp part alone, so average the variances instead.
-    chosen = listeners[np.linspace(0, len(listeners) - 1, 4 * N_AVERAGED).astype(int)]
+    chosen = listeners[np.linspace(0, len(listeners) - 1, 2 * N_AVERAGED).astype(int)]
     floor = np.diag([each.spread**-2 for each in population.parameters])
     variances = [np.linalg.inv(derivatives.at(each)[1] + floor) for each in chosen]
     fisher = np.linalg.inv(np.mean(variances, axis=0)) - floor

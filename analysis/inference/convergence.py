@@ -98,18 +98,34 @@ def diagnose(
     trace: xr.DataTree, names: Collection[str], attempt: Attempt, n_attempts: int
 ) -> Convergence:
     """Judge the variables `names`, less any that are the same in all draws by design."""
-    posterior = trace["posterior"]
-    shape = posterior.sizes["chain"], posterior.sizes["draw"], -1
-    draws = np.concatenate([posterior[name].data.reshape(shape) for name in names], axis=2)
-    labels = np.concatenate([_parameters_in(posterior.dataset[name]) for name in names])
-    if (moving := np.ptp(draws, axis=(0, 1)) != 0).any():
-        draws, labels = draws[..., moving], labels[moving]
+    draws, labels = _moving(trace, names)
     r_hat, bulk, tail = diagnostics(draws)
     divergences = int(trace["sample_stats"]["diverging"].sum())
     slowest = str(labels[_shortfall(r_hat, bulk, tail).argmax()])
     # A NaN, as from a stuck chain, passes through max and min and then fails every comparison.
     figures = float(r_hat.max()), float(bulk.min()), float(tail.min())
     return Convergence(*figures, divergences, attempt, n_attempts, slowest)
+
+
+def autocorrelation(trace: xr.DataTree, names: Collection[str]) -> float:
+    """The highest correlation of neighbouring draws, among the variables `names`."""
+    draws, _ = _moving(trace, names)
+    jumps = (np.diff(draws, axis=1) ** 2).mean(axis=(0, 1))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(1 - (jumps / draws.var(axis=(0, 1))).min() / 2)
+
+
+def _moving(trace: xr.DataTree, names: Collection[str]) -> tuple[Floats, NDArray[np.str_]]:
+    """The draws by (chain, draw, variable), and the parameter that each variable belongs to."""
+    posterior = trace["posterior"]
+    shape = posterior.sizes["chain"], posterior.sizes["draw"], -1
+    draws = np.concatenate([posterior[name].data.reshape(shape) for name in names], axis=2)
+    labels = np.concatenate([_parameters_in(posterior.dataset[name]) for name in names])
+    if (moving := np.ptp(draws, axis=(0, 1)) != 0).any():
+        draws, labels = draws[..., moving], labels[moving]
+    # A shared parameter appears once for every listener.
+    distinct = np.sort(np.unique(draws.sum(axis=(0, 1)), return_index=True)[1])
+    return draws[..., distinct], labels[distinct]
 
 
 def diagnostics(draws: Floats) -> tuple[Floats, Floats, Floats]:

@@ -18,7 +18,7 @@ from ...model.observers.base import Observer, Values
 from ...model.parameters import logistic
 from ...model.population.structure import Population
 from ...model.readings import Readings
-from ...model.table import PredictionTable, misses, tabulate
+from ...model.table import PredictionTable, flat_table, misses, tabulate
 from ...model.table.coordinates import Coordinates
 from ...model.table.exact import without_unheard
 from ...model.tasks import get_rule
@@ -158,6 +158,12 @@ class Likelihood(Predictor):
     @cached_property
     def table(self) -> PredictionTable:
         return tabulate(self.questions, self._tabulated)
+
+    def with_flat_table(self) -> Self:
+        """A stand-in that needs no filter, and whose model compiles to the same code."""
+        other = copy.copy(self)
+        other.table = flat_table(len(self.questions), len(self._on_table.is_sigma))
+        return other
 
     def distributions(self, unconstrained: Any, backend: Arrays) -> list[Distribution]:
         values, data = self.values(unconstrained), backend.data

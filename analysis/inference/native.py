@@ -22,6 +22,7 @@ from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph import Constant, graph_replace, rewrite_graph
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.link.numba.cache import compile_numba_function_src
+from pytensor.link.numba.dispatch import numba_funcify
 
 from ..._support.arrays import Floats
 from . import operations
@@ -41,12 +42,12 @@ def log_density(n, u_in, gradient_out, logp_out, layout_in):
     standardising = ({standardising})
     # The point is kept in the memory of the gradient, until that is known.
     point, out = gradient_out, carray(pointer(gradient_out), n, np.float64)
-    to_point(carray(pointer(u_in), n, np.float64), standardising, out)
+    slopes = to_point(carray(pointer(u_in), n, np.float64), standardising, out)
     inputs = ({arrays},)
     try:
-        logp, gradient = evaluate(inputs)
+        logp, gradient = evaluate(*inputs)
         carray(pointer(logp_out), (), np.float64)[()] = logp
-        total = logp.item() + pull_back(gradient, standardising, out)
+        total = logp.item() + pull_back(gradient, standardising, slopes, out)
     except Exception:
         return 1
     return 0 if np.isfinite(total) else 3
@@ -181,14 +182,13 @@ def _fingerprint(logp: Any, inputs: list[Any], source: str) -> str:
 
 
 def _compile(source: str, key: str, optimised: Callable[[], Any]) -> Any:
-    def evaluate(arrays: Any) -> Any:
+    def evaluate(*arrays: Any) -> Any:
         raise NotImplementedError("only compiled code calls this")
 
     # numba asks what `evaluate` is only if nothing is kept under the key.
     @overload(evaluate, strict=False)  # type: ignore[untyped-decorator]
-    def _(arrays: Any) -> Any:
-        function = optimised()
-        return lambda arrays: function(*arrays)
+    def _(*arrays: Any) -> Any:
+        return optimised()
 
     names = {"np": np, "carray": numba.carray, "pointer": pointer, "evaluate": evaluate}
     names |= {"to_point": to_point, "pull_back": pull_back}
@@ -203,4 +203,5 @@ def _optimised(logp: Any, inputs: list[Any], unknowns: list[Any]) -> Any:
     stable = rewrite_graph(logp, include=["canonicalize", "stabilize"], clone=True)
     gradient = pt.concatenate([each.ravel() for each in pt.grad(stable, unknowns)])
     compiled = pm.compile(inputs, [stable, gradient], mode="NUMBA", on_unused_input="ignore")
-    return compiled.vm.jit_fn
+    # Each further function around this one would have LLVM work through all of it again.
+    return numba_funcify(compiled.maker.fgraph).py_func

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
+from itertools import batched
 from typing import Any
 
 import numba
@@ -19,54 +20,77 @@ NUMBERS = numba.types.CPointer(numba.float64)
 
 def run_chains(
     density: NativeDensity,
-    start: Floats,
+    starts: Floats,
+    report: Callable[[int], None],
     *,
     draws: int,
     tune: int,
-    chains: int,
     cores: int,
-    seed: int | None = None,
-    progress_callback: Callable[[Sequence[Any]], None] | None = None,
+    seed: int,
     **settings: Any,
 ) -> tuple[Floats, xr.Dataset]:
     """The points by (chain, draw, unknown), and the sampler's statistics.
 
-    The settings are those of `nutpie.sample`, and the mass matrix is diagonal. Chains begin up to
-    1 from a single `start`, or else each at one of several, which is picked at random.
+    There is a chain for each of the `starts`. `report` is told how many draws are finished, and the
+    settings are those of `nutpie.sample`.
     """
-    chosen = nutpie.PyNutsSettings.Diag(seed)
-    chosen.update({**settings, "num_tune": tune, "num_draws": draws, "num_chains": chains})
-    running = nutpie.PySampler.from_pymc(
-        chosen,
-        cores,
-        _as_model(density, start),
-        nutpie.ProgressType.none(),
-        progress_callback,
-        REPORT_EVERY_MS,
-        nutpie.PyStorage.arrow(),
-    )
-    try:
-        running.wait(None)
-    except BaseException:
-        running.abort()
-        raise
+    chains, n_finished = len(starts), [0] * len(starts)
+    seeds = np.random.default_rng(seed).integers(2**62, size=chains).tolist()
+    # The posterior is nearly standard normal here, and that part of a step is then made exactly.
+    settings |= {"num_tune": tune, "num_draws": draws, "exact_normal_trajectory": True}
+    chosen = [nutpie.PyNutsSettings.Diag(each) for each in seeds]
+
+    # nutpie does not say which chain it wants a start for, so each has a sampler of its own.
+    def begin(chain: int) -> Any:
+        def count(progress: Sequence[Any]) -> None:
+            n_finished[chain] = progress[0].finished_draws
+            report(sum(n_finished))
+
+        chosen[chain].update({**settings, "num_chains": 1})
+        return nutpie.PySampler.from_pymc(
+            chosen[chain],
+            1,
+            _as_model(density, starts[chain]),
+            nutpie.ProgressType.none(),
+            count,
+            REPORT_EVERY_MS,
+            nutpie.PyStorage.arrow(),
+        )
+
+    traces = [each for at_once in batched(range(chains), cores) for each in _traces(begin, at_once)]
     points, statistics = (
-        [pa.record_batch(chain).slice(tune) for chain in each]
-        for each in running.take_results().get_arrow_trace()
+        [pa.record_batch(only).slice(tune) for [only] in each] for each in zip(*traces, strict=True)
     )
     flat = np.array([chain["point"].flatten() for chain in points])
     about = {
         "inference_library": "nutpie",
         "inference_library_version": nutpie.__version__,
-        "inference_library_settings": json.dumps(chosen.as_dict()),
+        "inference_library_settings": json.dumps(chosen[0].as_dict()),
     }
     coords = {"chain": np.arange(chains), "draw": np.arange(draws)}
     return flat.reshape(chains, draws, -1), xr.Dataset(_by_draw(statistics), coords, about)
 
 
+def _traces(begin: Callable[[int], Any], chains: Sequence[int]) -> list[Any]:
+    """Run these chains side by side. An interrupt or a failure stops them all."""
+    traces: list[Any] = []
+    running: list[Any] = []
+    try:
+        running.extend(map(begin, chains))
+        while running:
+            running[0].wait(None)
+            traces.append(running.pop(0).take_results().get_arrow_trace())
+    finally:
+        for each in running:
+            each.abort()
+    return traces
+
+
 def _as_model(density: NativeDensity, start: Floats) -> Any:
     n, layout = start.shape[-1], density.layout.ctypes.data
     sizes, kept_alive = {"unknown": n}, (density.function, density.layout, density.data)
+    # nutpie asks again only if the density is not finite at the start.
+    first = iter([start])
     return nutpie.PyMcModel(
         nutpie.LogpFunc(density.function.address, layout, kept_alive),
         nutpie.ExpandFunc(n, n, _record_point.address, layout, kept_alive),
@@ -74,13 +98,14 @@ def _as_model(density: NativeDensity, start: Floats) -> Any:
         n,
         sizes,
         {},
-        lambda seed: _first_point(start, np.random.default_rng(seed)),
+        lambda seed: next(first, jittered(start, seed)),
         None,
     )
 
 
-def _first_point(start: Floats, rng: np.random.Generator) -> Floats:
-    return rng.choice(start) if start.ndim == 2 else start + rng.uniform(-1, 1, len(start))
+def jittered(start: Floats, seed: int) -> Floats:
+    """Chains must begin apart, or else R-hat could not show that they disagree."""
+    return np.asarray(start + np.random.default_rng(seed).uniform(-1, 1, start.shape))
 
 
 def _by_draw(chains: Sequence[Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, ClassVar
 
+import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType, grad_undefined
 from pytensor.graph.basic import Apply
@@ -29,7 +30,9 @@ class Kernel(Op):  # type: ignore[misc]
         return Apply(self, [pt.as_tensor_variable(each) for each in inputs], outputs)
 
     def perform(self, node: Apply, inputs: Sequence[Any], outputs: list[list[Any]]) -> None:
-        for output, result in zip(outputs, type(self).function(*inputs), strict=True):
+        # numba would compile the kernel once more for arrays of any other kind.
+        arrays = [np.require(each, requirements=["C", "W"]) for each in inputs]
+        for output, result in zip(outputs, type(self).function(*arrays), strict=True):
             output[0] = result
 
     @classmethod
@@ -39,13 +42,19 @@ class Kernel(Op):  # type: ignore[misc]
         return zlib.crc32(source.encode())
 
 
-def _compile(op: Kernel, **_: Any) -> Any:
-    return type(op).function, op.checksum()
+def _compile(op: Kernel, node: Apply, **_: Any) -> Any:
+    """The kernel is given contiguous arrays, as in `perform`, so that it is compiled only once."""
+    names = [f"array_{at}" for at in range(len(node.inputs))]
+    given = ", ".join(f"np.ascontiguousarray({each})" for each in names)
+    source = f"def call({', '.join(names)}): return function({given})"
+    call = compile_numba_function_src(source, "call", {"np": np, "function": type(op).function})
+    return numba_njit(call), op.checksum()
 
 
 # This part of PyTensor is private. Without it, compiled code reaches a kernel through `perform`.
 with suppress(ImportError, TypeError):
-    from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
+    from pytensor.link.numba.cache import compile_numba_function_src
+    from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_default_op_cache_key
 
     register_funcify_default_op_cache_key(Kernel)(_compile)
 

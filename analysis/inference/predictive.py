@@ -115,9 +115,9 @@ def _telling_apart(conditions: pd.DataFrame) -> list[str]:
     return kept
 
 
-def evenly_spaced(n_draws: int) -> Ints:
-    """The indices of the draws that predictions are made from."""
-    return np.linspace(0, n_draws - 1, min(N_DRAWS, n_draws)).astype(np.int64)
+def evenly_spaced(n_draws: int, most: int = N_DRAWS) -> Ints:
+    """The indices of some draws, from the first to the last. Predictions are made from these."""
+    return np.linspace(0, n_draws - 1, min(most, n_draws)).astype(np.int64)
 
 
 def predict_answers(

@@ -16,21 +16,39 @@ from ..._support.parallel import n_threads, not_in_a_job
 from ..._support.progress import progress
 from ...errors import InputError
 from .approximation import Approximation, approximate, approximate_at
-from .convergence import MAX_DRAWS, MIN_ESS, N_CHAINS, ROUGH_ESS, Attempt, Convergence, diagnose
-from .likelihood import Predictor
+from .convergence import (
+    MAX_DRAWS,
+    MIN_ESS,
+    N_CHAINS,
+    ROUGH_ESS,
+    Attempt,
+    Convergence,
+    autocorrelation,
+    diagnose,
+)
+from .first_use import compiling_kernels, is_first_use
+from .likelihood import Likelihood, Predictor
 
 log = logging.getLogger(__name__)
 log.addFilter(not_in_a_job)
 # PyTensor warns that it will be slow without g++, but numba does all of our compiling.
 logging.getLogger("pytensor.configdefaults").addFilter(lambda note: "g++" not in note.getMessage())
 
-MIN_DRAWS, FIRST_TUNE = 10, 200
-# A short run whose draws only choose the sampler's coordinates. Its trajectories are kept short.
-PILOT = {"draws": 24, "tune": 60, "target_accept": 0.8, "maxdepth": 5}
-# At the first, a draw usually takes 15 steps, and at each further one about twice as many.
-TARGET_ACCEPTS = 0.94, 0.98, 0.995, 0.999
-SMALL_GROUP, LOWEST_ACCEPT = 20, 0.85
-MAX_ATTEMPTS, MAX_LENGTHENING, RETRY_TUNE = 4, 6, 400
+MIN_DRAWS, FIRST_TUNE = 10, 70
+# Trajectories of 7 steps, which halve the time wherever the posterior is nearly normal.
+SHORT = {"maxdepth": 3}
+# The draws of these runs only choose the sampler's coordinates. Each run is paired with a limit. If
+# no variable's neighbouring draws correlate by more than that, short trajectories should suffice.
+PILOTS = (
+    ({"tune": 45, "draws": 30, "target_accept": 0.8, "maxdepth": 4}, -np.inf),
+    ({"tune": 25, "draws": 125, "target_accept": 0.8, "maxdepth": 3}, 0.7),
+    ({"tune": 20, "draws": 100, "target_accept": 0.8, "maxdepth": 4}, 0.3),
+)
+# At each further one, the steps are about half as long.
+TARGET_ACCEPTS = 0.93, 0.98, 0.995, 0.999
+FEW_UNKNOWNS, LOWEST_ACCEPT = 50, 0.85
+MAX_ATTEMPTS, MAX_LENGTHENING, RETRY_TUNE = 4, 6, 150
+FALLBACK_TUNE = 400
 # Chains are lengthened by this much more than they seem to need, and by a factor in this range.
 LENGTH_MARGIN, GROWTH_LIMITS = 1.3, (1.5, 3.0)
 
@@ -42,6 +60,14 @@ def check_draws(draws: int) -> None:
 
 def model_of(predictor: Predictor, approximation: Approximation | None = None) -> Any:
     """The predictor's PyMC model. The `approximation` of a similar fit saves finding one."""
+    if isinstance(predictor, Likelihood) and is_first_use():
+        with compiling_kernels():
+            import_module(".pymc_model", __package__)  # The first kernels are made meanwhile.
+            _accelerator(_built(predictor.with_flat_table()))
+    return _built(predictor, approximation)
+
+
+def _built(predictor: Predictor, approximation: Approximation | None = None) -> Any:
     # PyMC takes seconds to load, and does so while the prediction table is built.
     with ThreadPoolExecutor(1) as pool:
         loading = pool.submit(copy_context().run, import_module, ".pymc_model", __package__)
@@ -50,29 +76,34 @@ def model_of(predictor: Predictor, approximation: Approximation | None = None) -
 
 
 def sample(
-    predictor: Predictor,
-    model: Any,
-    draws: int,
-    seed: int,
-    rough: bool = False,
-    pilot: bool = True,
+    predictor: Predictor, model: Any, draws: int, seed: int, rough: bool = False
 ) -> tuple[xr.DataTree, Convergence]:
-    """Sample the PyMC `model` until it converges or attempts run out, and return the best attempt.
-
-    The `pilot` may be skipped if the model has the coordinates of a finished, similar fit.
-    """
+    """Sample the PyMC `model` until it converges or attempts run out. Returns the best attempt."""
     from .pymc_model import set_coordinates
 
-    seeds = iter(np.random.default_rng(seed).integers(1, 2**31, 1 + MAX_ATTEMPTS).tolist())
+    rng = np.random.default_rng(seed)
     # Every reported number is a sum of these or a monotone function of one.
     judged = [each.name for each in model.free_RVs] + ["unconstrained"]
     accelerator, trace = _accelerator(model), xr.DataTree()
-    sampler = accelerator or _fallback(model)
-    if accelerator and pilot:
-        trace = _run(sampler, PILOT, next(seeds), "Exploring")
-    tune = FIRST_TUNE if accelerator else RETRY_TUNE
-    n_people = len(predictor.population.people)
-    attempt = Attempt(draws, tune, first_target_accept(n_people))
+    sampler, trajectories = accelerator or _fallback(model), {}
+
+    def go_on(settings: dict[str, Any], description: str) -> xr.DataTree:
+        """Another run, in coordinates that are learnt from `trace`."""
+        earlier = trace["posterior"].to_dataset() if "posterior" in trace else None
+        if earlier is not None:
+            set_coordinates(model, approximate_at(predictor, earlier))
+        own_seed = int(rng.integers(1, 2**31))
+        return _run(sampler, settings | {"earlier": earlier}, own_seed, description)
+
+    for pilot, limit in PILOTS if accelerator else ():
+        trace = go_on(pilot, "Exploring")
+        if autocorrelation(trace, judged) <= limit:
+            trajectories = SHORT
+            break
+    tune = FIRST_TUNE if accelerator else FALLBACK_TUNE
+    population = predictor.population
+    n_unknowns = len(population.coefficients) + len(population.people) * len(population.deviations)
+    attempt = Attempt(draws, tune, first_target_accept(n_unknowns))
     kept, n_kept = trace, 0  # These are the longest chains so far that have no divergence.
     best: tuple[xr.DataTree, Convergence] | None = None
 
@@ -83,11 +114,8 @@ def sample(
         return not is_done(outcome[1]), outcome[1].badness
 
     for number in range(1, MAX_ATTEMPTS + 1):
-        earlier = trace["posterior"].to_dataset() if "posterior" in trace else None
-        if earlier is not None:
-            set_coordinates(model, approximate_at(predictor, earlier))
         run = replace(attempt, draws=attempt.draws - n_kept)
-        fresh = _run(sampler, asdict(run) | {"earlier": earlier}, next(seeds), "Sampling")
+        fresh = go_on(asdict(run) | trajectories, "Sampling")
         candidates = [(_joined(kept, fresh), attempt)] if n_kept else []
         if run.draws >= draws:  # It may be better alone, as when an earlier chain was stuck.
             candidates.append((fresh, run))
@@ -103,6 +131,8 @@ def sample(
         else:
             remedy, kept, n_kept = "Lengthening the chains", trace, verdict.attempt.draws
         log.info("Not converged yet (%s). %s.", verdict, remedy)
+        if harder.target_accept > attempt.target_accept or number > 1:
+            trajectories = {}
         attempt = harder
     assert best is not None
     trace, verdict = best[0], replace(best[1], n_attempts=number)
@@ -140,12 +170,12 @@ def set_data(model: Any, stored: xr.Dataset) -> None:
         each.set_value(np.array(stored[each.name].data, order="C"))
 
 
-def first_target_accept(n_people: int) -> float:
-    """Lower for a large group, so that its steps are as long as a small group's.
+def first_target_accept(n_unknowns: int) -> float:
+    """Lower for a large model, so that its steps are as long as a small model's.
 
     At one step size, rejections grow as the root of the number of unknowns. Divergences do not.
     """
-    rejected = (1 - TARGET_ACCEPTS[0]) * max(1, n_people / SMALL_GROUP) ** 0.5
+    rejected = (1 - TARGET_ACCEPTS[0]) * max(1, n_unknowns / FEW_UNKNOWNS) ** 0.5
     return float(max(LOWEST_ACCEPT, round(1 - rejected, 2)))
 
 
@@ -160,7 +190,9 @@ def next_attempt(last: Convergence, first_draws: int, rough: bool = False) -> At
         return None
     if last.divergences:
         smaller = [each for each in TARGET_ACCEPTS if each > attempt.target_accept]
-        return Attempt(attempt.draws, RETRY_TUNE, smaller[0]) if smaller else None
+        return (
+            Attempt(attempt.draws, max(attempt.tune, RETRY_TUNE), smaller[0]) if smaller else None
+        )
     shortfall = last.shortfall * (ROUGH_ESS / MIN_ESS if rough else 1)
     if shortfall > GROWTH_LIMITS[1] and attempt.target_accept < TARGET_ACCEPTS[1]:
         attempt = replace(attempt, target_accept=TARGET_ACCEPTS[1])

@@ -130,8 +130,8 @@ def partial_correlation_prior(n: int) -> tuple[Floats, Floats]:
 
 def correlation_root(partial: Any, identity: Any) -> Any:
     """The Cholesky factor, from partial correlations below the diagonal. Takes tensors too."""
-    log_unexplained = np.log1p(-(partial**2))
-    return (partial + identity) * np.exp((log_unexplained.cumsum(axis=1) - log_unexplained) / 2)
+    halves_before = (identity.cumsum(axis=1) - identity) / 2
+    return (partial + identity) * np.exp(np.log1p(-(partial**2)) @ halves_before)
 
 
 def simulated_ids(n_people: int) -> list[str]:

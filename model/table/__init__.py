@@ -104,6 +104,12 @@ def tabulate(
     )
 
 
+def flat_table(n_questions: int, n_axes: int) -> PredictionTable:
+    """A table whose every answer is one half. A model can be compiled with it in the meantime."""
+    flat = spline.through(np.zeros((1, *[2] * n_axes)), np.zeros(n_axes), np.ones(n_axes))
+    return PredictionTable(spline.between(flat, np.zeros(n_questions)), np.inf)
+
+
 def _exact_table(questions: Sequence[Question], observer: Observer, n_axes: int) -> PredictionTable:
     """It is quick to build, so it is not kept on disk."""
     distinct = {each.key: each for each in questions}

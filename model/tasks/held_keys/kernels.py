@@ -43,11 +43,13 @@ def lagged(
 @inlined
 def _hazards(ageing: Floats, heard: Floats, urge: Floats) -> tuple[Floats, Floats]:
     """The hazard's factors by (row, age bin), and by (kind of phase, time bin)."""
-    by_time = np.empty((4, len(heard)))
+    by_time, urged = np.empty((4, len(heard))), 1.0
     for at in range(len(heard)):
+        if not at or urge[at] != urge[at - 1]:
+            urged = math.exp(urge[at])
         by_time[0, at] = math.exp(min(max(heard[at] / 2, -50.0), 50.0))
         by_time[1, at] = by_time[3, at] = 1 / by_time[0, at]
-        by_time[FIRST_ONE, at] = by_time[0, at] * math.exp(urge[at])
+        by_time[FIRST_ONE, at] = by_time[0, at] * urged
     return np.exp(ageing), by_time
 
 
@@ -106,13 +108,13 @@ def log_probability(
     spells: Ints,
     bins: NDArray[np.uint32],
     exposure_s: Floats,
-    switches: Ints,
+    switches: NDArray[np.uint32],
     starts: Ints,
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """By trial. Each spell's integrated hazard and the two `_hazards` follow, for the gradient."""
     heard = lagged(drive, lag_s, knot_s, end_s, first_knot)[0]
     by_age, by_time = _hazards(ageing, heard, urge)
-    total, expected = np.zeros(len(counted)), np.empty(len(spells))
+    total, expected, n_passed = np.zeros(len(counted)), np.empty(len(spells)), 0
     for at in range(len(spells)):
         trial, series, kind, n = spells[at, 0], spells[at, 1], spells[at, 2], spells[at, 3]
         own, summed = row[series, kind], 0.0
@@ -120,15 +122,18 @@ def log_probability(
             age, time = bins[entry, 0], bins[entry, 1]
             summed += exposure_s[entry] * by_age[own, age] * by_time[kind, time]
         expected[at] = summed * math.exp(level[series, kind])
-        total[trial] += n * level[series, kind]
+        of_ages = of_times = of_urges = 0.0
+        for switch in range(np.uint64(n_passed), np.uint64(n_passed + n)):
+            age, time = switches[switch, 0], switches[switch, 1]
+            of_ages += ageing[own, age]
+            of_times += heard[time]
+            of_urges += urge[time]
+        n_passed += n
+        total[trial] += n * level[series, kind] + of_ages + (0.5 - (kind & 1)) * of_times
+        if kind == FIRST_ONE:
+            total[trial] += of_urges
         if kind >= FIRST_ONE:
             total[trial] += _over_rates(n, expected[at], first_cv[trial])
-    for at in range(len(switches)):
-        trial, series, kind = switches[at, 0], switches[at, 1], switches[at, 2]
-        age, time = switches[at, 3], switches[at, 4]
-        total[trial] += ageing[row[series, kind], age] + (0.5 - (kind & 1)) * heard[time]
-        if kind == FIRST_ONE:
-            total[trial] += urge[time]
     for at in range(len(starts)):
         against = (1 - 2 * starts[at, 2]) * start_log_odds[starts[at, 1]]
         total[starts[at, 0]] -= max(against, 0.0) + math.log1p(math.exp(-abs(against)))
@@ -157,7 +162,7 @@ def gradients(
     spells: Ints,
     bins: NDArray[np.uint32],
     exposure_s: Floats,
-    switches: Ints,
+    switches: NDArray[np.uint32],
     starts: Ints,
     expected: Floats,
     by_age: Floats,
@@ -168,7 +173,7 @@ def gradients(
     of_ageing, of_level = np.zeros(ageing.shape), np.zeros(level.shape)
     of_time, of_start = np.zeros(by_time.shape), np.zeros(len(start_log_odds))
     weight, of_later = of_trials * counted, np.empty(len(counted))
-    of_trial_cv, of_first_cv = np.empty(len(counted)), np.zeros(len(counted))
+    of_trial_cv, of_first_cv, n_passed = np.empty(len(counted)), np.zeros(len(counted)), 0
     n_later, later = _later_phases(n_switches, spells, expected)
     for trial in range(len(counted)):
         of_later[trial], of_cv = _over_rates_slopes(n_later[trial], later[trial], trial_cv[trial])
@@ -186,10 +191,10 @@ def gradients(
             part = factor * exposure_s[entry] * by_age[own, age] * by_time[kind, time]
             of_ageing[own, age] += part
             of_time[kind, time] += part
-    for at in range(len(switches)):
-        trial, series, kind = switches[at, 0], switches[at, 1], switches[at, 2]
-        of_ageing[row[series, kind], switches[at, 3]] += weight[trial]
-        of_time[kind, switches[at, 4]] += weight[trial]
+        for switch in range(np.uint64(n_passed), np.uint64(n_passed + n)):
+            of_ageing[own, switches[switch, 0]] += weight[trial]
+            of_time[kind, switches[switch, 1]] += weight[trial]
+        n_passed += n
     for at in range(len(starts)):
         trial, series = starts[at, 0], starts[at, 1]
         p_two = (1 + math.tanh(start_log_odds[series] / 2)) / 2

@@ -21,7 +21,7 @@ from ..base import AsData, TaskLikelihood, Trials
 from ..distributions import Distribution
 from .hazard import RATES, ageing, first_phases, rows_of
 from .switching import Switching
-from .tally import Phases, Reported, Tally, tally
+from .tally import Phases, Reported, Tally, switches_by_trial, tally
 from .timeline import Run, runs_of
 from .urges import Urges
 
@@ -77,7 +77,7 @@ class HeldKeysLikelihood(TaskLikelihood):
         return cls(
             task,
             frame[["listener", "condition"]].assign(n_trials=1),
-            np.bincount(counts.switches[:, 0], minlength=len(frame)),
+            switches_by_trial(counts.spells, len(frame)),
             observer,
             pd.DataFrame(series, columns=["listener", "condition", "run", "trial"]),
             runs,

@@ -11,6 +11,7 @@ from ...._support.arrays import Floats, Ints
 from ..distributions import Distribution
 from . import kernels
 from .hazard import AGE_EDGES_S
+from .tally import switches_by_trial
 
 # No finger keeps up more than this, so a simulation with absurd values stops there.
 MAX_SWITCHES_PER_S = 20
@@ -83,7 +84,7 @@ class Switching(Distribution):
     def stabilised_mean(self) -> Floats:
         """A trial's information lies in its rates, in where its switches fall, and in its start."""
         n_trials, (trial, _, kind, n_ended, *_) = len(self.counted), self.spells.T
-        n_switches = np.bincount(self.switches[:, 0], minlength=n_trials)
+        n_switches = switches_by_trial(self.spells, n_trials)
         _, by_spell, by_age, by_time = kernels.log_probability(n_switches, *vars(self).values())
         # By (trial, whether first). Both are raised a little, as no switch tells something too.
         n, expected = (

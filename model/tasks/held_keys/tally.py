@@ -57,7 +57,7 @@ class Tally(NamedTuple):
     bins, exposure_s
         By entry: its (age bin, time bin), and the exact time spent there.
     switches
-        Rows of (trial, series, kind of the phase that ended, age bin, time bin).
+        The (age bin, time bin) of each switch, for one spell after another.
     starts
         Rows of (trial, series, whether the first report was "two").
     """
@@ -65,8 +65,12 @@ class Tally(NamedTuple):
     spells: Ints
     bins: NDArray[np.uint32]
     exposure_s: Floats
-    switches: Ints
+    switches: NDArray[np.uint32]
     starts: Ints
+
+
+def switches_by_trial(spells: Ints, n_trials: int) -> Ints:
+    return np.bincount(spells[:, 0], spells[:, 3], n_trials).astype(np.int64)
 
 
 def tally(reports: Iterable[Reported]) -> Tally:
@@ -82,11 +86,12 @@ def tally(reports: Iterable[Reported]) -> Tally:
     stop = spells.pop("size").cumsum()
     # The gradient is quicker if neighbouring entries do not add to the same bin of age or time.
     entries = entries.sample(frac=1, random_state=0).sort_values(keys[:3], kind="stable")
+    switches = entries[keys[3:]].to_numpy(np.uint32).repeat(entries.switched.astype(int), axis=0)
     return Tally(
         _whole(spells.assign(first=stop.shift(fill_value=0), stop=stop)),
         np.array(entries[keys[3:]], np.uint32, order="C"),
         np.array(entries.seconds, float),
-        _whole(frame.loc[frame.switched > 0, keys]),
+        np.ascontiguousarray(switches),
         np.array(starts, np.int64).reshape(-1, 3),
     )
 

@@ -4,13 +4,13 @@ import re
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 import xarray as xr
+from scipy.signal import lfilter
 
 from unbraid.analysis.checks.verdict import convergence_finding
 from unbraid.analysis.inference import pymc_model, sampling
-from unbraid.analysis.inference.convergence import Attempt, Convergence, diagnose
+from unbraid.analysis.inference.convergence import Attempt, Convergence, autocorrelation, diagnose
 from unbraid.analysis.inference.sampling import first_target_accept, next_attempt
 
 
@@ -56,20 +56,26 @@ def trace_of(n_draws, rng, offset=0.0, n_divergent=0):
     )
 
 
-def sampled(monkeypatch, *faults):
-    """`sample`, where each run has the next of the faults. Returns the runs too."""
+def sampled(monkeypatch, *faults, pilot_offset=0.0, settings=None):
+    """`sample`, where each run after the pilots has the next fault. Returns those runs too."""
+    settings = [] if settings is None else settings
     rng, runs, faults = np.random.default_rng(0), [], iter(faults)
 
-    def run(draws, **_):
+    def run(draws, **given):
+        settings.append(given)
+        if draws < 500:
+            return trace_of(draws, np.random.default_rng(1), offset=pilot_offset)
         runs.append(trace_of(draws, rng, **next(faults)))
         return runs[-1]
 
     monkeypatch.setattr(sampling, "_accelerator", lambda model: SimpleNamespace(sample=run))
     monkeypatch.setattr(sampling, "approximate_at", lambda *given: None)
     monkeypatch.setattr(pymc_model, "set_coordinates", lambda *given: None)
-    predictor = SimpleNamespace(population=SimpleNamespace(people=pd.Index(["a"])))
+    predictor = SimpleNamespace(
+        population=SimpleNamespace(people="a", coefficients="b", deviations="")
+    )
     model = SimpleNamespace(free_RVs=[], data_vars=[])
-    trace, verdict = sampling.sample(predictor, model, 1000, 0, pilot=False)
+    trace, verdict = sampling.sample(predictor, model, 1000, 0)
     draws = [each["posterior"]["unconstrained"].data for each in (trace, *runs)]
     return draws[0], verdict, draws[1:]
 
@@ -109,8 +115,33 @@ def test_a_failure_names_the_parameter_and_what_to_do(offset, words):
     assert re.search(words, convergence_finding(verdict).text)
 
 
-def test_only_large_groups_begin_with_a_lower_acceptance():
-    assert [*map(first_target_accept, (1, 20, 80, 2000))] == [0.94, 0.94, 0.88, 0.85]
+@pytest.mark.parametrize(
+    ("pilot_offset", "faults", "depths"),
+    [
+        (0, [{}], [3]),
+        (9, [{}], [None]),
+        (0, [{"offset": 0.34}, {}], [3, 3]),
+        (0, [{"n_divergent": 1}, {}], [3, None]),
+        (0, [{"offset": 5}, {}], [3, None]),
+    ],
+)
+def test_trajectories_are_short_only_while_the_chains_mix_well(
+    monkeypatch, pilot_offset, faults, depths
+):
+    sampled(monkeypatch, *faults, pilot_offset=pilot_offset, settings=(settings := []))
+    assert [each.get("maxdepth") for each in settings[-len(faults) :]] == depths
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.5, 0.9])
+def test_the_autocorrelation_is_that_of_the_slowest_variable(correlation):
+    trace = trace_of(5000, np.random.default_rng(0))
+    draws = trace["posterior"]["unconstrained"].data
+    draws[..., 2, 0] = lfilter([1], [1, -correlation], draws[..., 2, 0])
+    assert autocorrelation(trace, ["unconstrained"]) == pytest.approx(correlation, abs=0.02)
+
+
+def test_only_large_models_begin_with_a_lower_acceptance():
+    assert [*map(first_target_accept, (3, 50, 200, 6000))] == [0.93, 0.93, 0.86, 0.85]
 
 
 def test_one_bad_variable_among_many_fails_the_fit():
