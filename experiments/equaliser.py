@@ -5,9 +5,8 @@ onsets or interaural delays.
 """
 
 import numpy as np
+import scipy  # SciPy loads `signal` at first use, which a simulated sitting never reaches.
 from numpy.typing import NDArray
-from scipy.interpolate import PchipInterpolator
-from scipy.signal import get_window, oaconvolve, spectrogram
 
 from .._support.arrays import Floats
 from ..data.calibrations import Curve
@@ -40,7 +39,7 @@ class Equaliser:
         self._rate_hz = rate_hz
         frequencies_hz, levels_db = np.array(curve).T
         self.range_hz = frequencies_hz[0], frequencies_hz[-1]
-        self._interpolate = PchipInterpolator(np.log2(frequencies_hz), levels_db)
+        self._interpolate = scipy.interpolate.PchipInterpolator(np.log2(frequencies_hz), levels_db)
         grid_hz = np.linspace(0, rate_hz / 2, round(FILTER_S * rate_hz / 2) + 1, dtype=float)
         response_db = self._response_db(grid_hz)
         self._inverse = _zero_phase_taps(np.minimum(-response_db, MAX_BOOST_DB))
@@ -55,17 +54,19 @@ class Equaliser:
 
     def correct(self, samples: Samples) -> Samples:
         """Return the samples to send so that the ear receives `samples`."""
-        return np.asarray(oaconvolve(samples, self._inverse, mode="same"))
+        return np.asarray(scipy.signal.oaconvolve(samples, self._inverse, mode="same"))
 
     def at_ear(self, samples: Samples) -> Samples:
         """An upper estimate of what the ear receives when `samples` are sent."""
-        return np.asarray(oaconvolve(samples, self._forward))
+        return np.asarray(scipy.signal.oaconvolve(samples, self._forward))
 
     def uncorrectable_hz(self, samples: Samples) -> float | None:
         """The frequency of a tone or band that lies where the response is unknown or too weak."""
         frame = round(FRAME_S * self._rate_hz)
         padded = np.pad(samples, frame)
-        bins_hz, _, power = spectrogram(padded, self._rate_hz, "hann", frame, frame // 2)
+        bins_hz, _, power = scipy.signal.spectrogram(
+            padded, self._rate_hz, "hann", frame, frame // 2
+        )
         unknown = self._octaves_outside(bins_hz) > EDGE_OCTAVES
         unknown |= self._response_db(bins_hz) < -MAX_BOOST_DB
         total = power.sum(axis=0)
@@ -84,4 +85,4 @@ class Equaliser:
 def _zero_phase_taps(gain_db: Floats) -> Samples:
     """A symmetric filter of odd length, from its gain at equal steps from 0 Hz to half the rate."""
     taps = np.fft.fftshift(np.fft.irfft(10 ** (gain_db / 20)))
-    return np.asarray(taps * get_window(("tukey", 0.5), len(taps)), np.float32)[1:]
+    return np.asarray(taps * scipy.signal.get_window(("tukey", 0.5), len(taps)), np.float32)[1:]

@@ -25,7 +25,7 @@ from ...model.tasks.carry_over import LAST_SIGN
 from ...stimuli.trials import Trial
 from ..inference.arrangement import arrange
 from ..inference.likelihood import Likelihood
-from .labels import with_neutral_labels
+from ..private_labels import with_neutral_labels
 from .order import carry_over_for, with_last_answers
 
 

@@ -19,7 +19,7 @@ from ...stimuli.tokens import SINE, Harmonic, Huggins, Noise, SoundFile, Token
 from ...stimuli.tones import ToneSequence
 from ...stimuli.voicing import SILENT_DB_SPL
 from ...stimuli.wording import amounts, extent, listed, number, quoted
-from ..fit.labels import is_declared
+from ..private_labels import is_declared
 from .experiments import Experiment
 from .keys import LOWEST, START, name_of
 from .text import Block, Gap, Paragraph, sentence

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.stats import norm
+from scipy.special import ndtri
 
 from ..._support.arrays import Floats
 from ...errors import InputError, suggestion
@@ -213,7 +213,7 @@ class Plan:
             people[name] = [crossed[row % len(crossed)][at].lower() for row in range(n_people)]
         for name, (mean, sd) in self.covariates.items():
             # Evenly spaced quantiles, so that every cohort has the stated spread.
-            scores = norm.ppf((rng.permutation(n_people) + 0.5) / n_people)
+            scores = ndtri((rng.permutation(n_people) + 0.5) / n_people)
             scores /= scores.std() or 1
             people[name] = (mean + sd * scores).round(2 - int(np.floor(np.log10(sd))))
         sessions = pd.DataFrame({SESSION: [str(each + 1) for each in range(self.sessions)]})

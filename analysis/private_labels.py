@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ..._support.parallel import not_in_a_job
-from ...data.bids import COLUMN_MEANINGS
-from ...data.bids.names import is_plain_label
-from ...data.stimulus_keys import stimulus_keys
-from ...data.trials import Data
-from ...data.trials.data import as_text
-from ...errors import some
+from .._support.parallel import not_in_a_job
+from ..data.bids import COLUMN_MEANINGS
+from ..data.bids.names import is_plain_label
+from ..data.stimulus_keys import stimulus_keys
+from ..data.trials import Data
+from ..data.trials.data import as_text
+from ..errors import some
 
 # No setting of a sound is this large, but phone numbers and dates written as numbers are.
 MAX_QUANTITY = 10**6
