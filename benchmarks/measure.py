@@ -17,9 +17,10 @@ NEXT_PART = "\f"
 UNBRAID = Path(sys.executable).with_name("unbraid")
 MAIN = "from unbraid.cli.main import main; main()"
 # The peers take single reports as independent, so this fit does too.
-POSTERIOR = (
-    "import sys, unbraid as ub; assert ub.fit(sys.argv[1], fixed={'stickiness': 0}).converged"
-)
+POSTERIOR = """
+import sys, unbraid
+assert unbraid.fit(sys.argv[1], fixed={"stickiness": 0}).converged
+"""
 
 
 class Cost(NamedTuple):

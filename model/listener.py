@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ from .tasks.choice_rule import ChoiceRule
 # A longer sequence is costly, so its filter looks ahead and may have a larger standard error. An
 # error of 0.01 moves the rate of switching by about 2%, which minutes of held keys cannot show.
 LONG_TONES, LONG_TOLERANCE_FACTOR = 500, 2
+# With this many particles, looking ahead meets the tolerance for most short sequences.
+FEW_PARTICLES = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +128,10 @@ class ModelListener:
             seed = zlib.crc32(last.key[0] + repr(sorted(self.values.items())).encode())
             links = self.observer.links(self._positions(last), values)
             is_long = len(links) > LONG_TONES
-            self.memory[key] = (estimate_ahead if is_long or self.looks_ahead else estimate)(
+            run = (
+                partial(estimate_ahead, n_particles=FEW_PARTICLES) if self.looks_ahead else estimate
+            )
+            self.memory[key] = (estimate_ahead if is_long else run)(
                 links,
                 queries,
                 np.array([values["alpha"]], float),

@@ -6,7 +6,7 @@ never the posterior. `straightening` finds it.
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -63,9 +63,9 @@ class Standardising(NamedTuple):
 
     def to_points(self, u: Floats) -> Floats:
         """The coordinates `u` and the points both lie along the last axis."""
-        points = np.empty(u.shape)
+        points, arrays = np.empty(u.shape), tuple[Any, ...](self)
         for at in np.ndindex(u.shape[:-1]):
-            to_point(np.array(u[at]), tuple(self), points[at])
+            to_point(np.array(u[at]), arrays, points[at])
         return points
 
 

@@ -54,15 +54,16 @@ def estimate_ahead(
     rng: np.random.Generator,
     tolerance: Floats | float,
     is_series: bool = False,
+    n_particles: int = FIRST_PARTICLES,
 ) -> Estimate:
     """Like `filter.estimate`, for `queries` and `alphas` in rising order.
 
     `tolerance` may differ by (query, α). `is_series` says that the queries are one question,
     asked after ever more cycles of a repeating sequence. Answers that have become steady are
-    then carried forward.
+    then carried forward. The first attempt has `n_particles`.
     """
     p, error, work = np.zeros((3, len(queries), len(alphas)))
-    n_particles, n_queries, unsure = FIRST_PARTICLES, len(queries), np.ones(len(alphas), bool)
+    n_queries, unsure = len(queries), np.ones(len(alphas), bool)
     while True:
         asked = tuple(queries[:n_queries])
         new_p, new_error = _run(links, asked, np.log(alphas[unsure]), n_particles, rng, is_series)

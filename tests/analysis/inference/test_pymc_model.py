@@ -13,7 +13,7 @@ import pymc as pm
 import pytest
 from listeners import counts
 from numba.core.errors import TypingError
-from scipy.stats import betabinom, multivariate_normal
+from scipy.stats import betabinom, gamma, multivariate_normal, norm
 
 import unbraid as ub
 from unbraid.analysis.inference import native, nuts, operations, sampling, whitening
@@ -121,14 +121,14 @@ def test_without_nutpie_pymc_finds_the_same_posterior_and_compiles_once(result, 
 
     monkeypatch.setattr(nuts.nutpie, "PySampler", object)
     monkeypatch.setattr(sampling, "diagnose", short_once)
-    monkeypatch.setattr(sampling, "RETRY_TUNE", 100)
+    monkeypatch.setattr(sampling, "FALLBACK_TUNE", 100)
     compiled, compile_gradient = [], pm.Model.logp_dlogp_function
     monkeypatch.setattr(
         pm.Model,
         "logp_dlogp_function",
         lambda *given, **named: compiled.append(1) or compile_gradient(*given, **named),
     )
-    slow = result.resample(draws=150)
+    slow = result.resample(draws=300)
     assert len(compiled) == 1 and slow.convergence.n_attempts == 2
     assert slow.trace["sample_stats"].attrs["inference_library"] == "pymc"
     own, expected = (np.log(each.draws("sigma")) for each in (slow, result))
@@ -188,6 +188,23 @@ def test_chains_that_are_merely_short_are_lengthened(result, monkeypatch):
     assert trace["sample_stats"].draw.values.tolist() == list(range(61))
 
 
+def test_a_curved_ridge_and_a_skewed_variable_get_their_known_distributions(result):
+    with model_of(result.likelihood) as model:
+        leader = pm.Normal("leader")
+        pm.Normal("follower", leader**2, 0.5)
+        pm.Gamma("skewed", 2, 1)
+    trace, verdict = sampling.sample(result.likelihood, model, 4000, seed=0)
+    leader, follower, skewed = (
+        trace["posterior"][name].data.ravel() for name in ("leader", "follower", "skewed")
+    )
+    assert verdict.converged
+    shares = np.array([0.025, 0.25, 0.5, 0.75, 0.975])
+    for ranks in norm.cdf(leader), norm.cdf(follower, leader**2, 0.5), gamma.cdf(skewed, 2):
+        # These are four standard errors at an effective sample size of 4,000.
+        allowed = 4 * np.sqrt(shares * (1 - shares) / 4000)
+        np.testing.assert_array_less(abs((ranks[:, None] < shares).mean(axis=0) - shares), allowed)
+
+
 def test_the_coordinates_from_draws_give_back_their_means(result):
     posterior = result.trace["posterior"].to_dataset()
     found = approximate_at(result.likelihood, posterior)
@@ -208,7 +225,7 @@ def test_an_interrupt_stops_the_fit_and_gives_no_short_chains(result, request):
 
     sent, settings = [], {"draws": 20_000, "tune": 50, "chains": 4, "cores": 1}
     with pytest.raises(KeyboardInterrupt):
-        Accelerator(result.model).sample(interrupt, **settings)
+        Accelerator(result.model).sample(interrupt, seed=0, **settings)
 
 
 def test_the_model_is_a_normal_group_with_beta_binomial_counts(result):
