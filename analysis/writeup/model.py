@@ -170,6 +170,8 @@ def _sampling(fit: FitResult) -> Paragraph:
         f"{sampler['inference_library_version']}), in {N_CHAINS} chains of {attempt.draws:,} draws "
         f"after {attempt.tune:,} tuning steps and with a target acceptance rate of "
         f"{number(attempt.target_accept)} (Abril-Pla et al., 2023; Hoffman & Gelman, 2014).",
+        "Short pilot runs, whose draws were discarded, chose the sampler's coordinates."
+        * (sampler["inference_library"] == "nutpie"),
         f"The worst rank-normalised diagnostics (Vehtari et al., 2021) were {fit.convergence}"
         + ", so the chains had not converged" * (not fit.converged)
         + ".",
