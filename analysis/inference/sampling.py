@@ -44,7 +44,7 @@ PILOTS = (
     ({"tune": 25, "draws": 125, "target_accept": 0.8, "maxdepth": 3}, 0.7),
     ({"tune": 20, "draws": 100, "target_accept": 0.8, "maxdepth": 4}, 0.3),
 )
-# At each further one, the steps are about half as long.
+# Each further acceptance rate makes the sampler's steps about half as long.
 TARGET_ACCEPTS = 0.93, 0.98, 0.995, 0.999
 FEW_UNKNOWNS, LOWEST_ACCEPT = 50, 0.85
 MAX_ATTEMPTS, MAX_LENGTHENING, RETRY_TUNE = 4, 6, 150
@@ -131,6 +131,7 @@ def sample(
         else:
             remedy, kept, n_kept = "Lengthening the chains", trace, verdict.attempt.draws
         log.info("Not converged yet (%s). %s.", verdict, remedy)
+        # Short trajectories are kept only to lengthen a first near miss.
         if harder.target_accept > attempt.target_accept or number > 1:
             trajectories = {}
         attempt = harder

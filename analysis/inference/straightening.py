@@ -21,6 +21,9 @@ from .standardising import Move, Standardising
 ROUND_ENOUGH = 1.08
 # This is added to all variances, so that directions in which no draws differ are left alone.
 RIDGE = 0.02
+# The SD of an unknown's draws times that of its scores is 1 for a normal posterior with no
+# correlations. Beyond this, a chain is stuck on a cliff, and the draws say nothing of the shape.
+WILDEST = 1e4
 # A bend must gain this multiple of what chance would give, beyond its `least_gain`.
 ABOVE_CHANCE = 4.0
 # The steps of the search for a bend's direction and corner.
@@ -72,7 +75,8 @@ def straightened(
     `people` says where each person's deviations lie. All other unknowns are the group's.
     """
     n = draws.shape[1]
-    if not np.isfinite(scores).all() or not (draws.std(axis=0) * scores.std(axis=0)).all():
+    spreads = draws.std(axis=0) * scores.std(axis=0)
+    if not np.all((spreads > 0) & (spreads < WILDEST)):
         return Standardising.none(n), draws
     is_of_group = np.ones(n, bool)
     for own in people:

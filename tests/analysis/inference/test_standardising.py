@@ -78,8 +78,8 @@ def test_the_map_gives_back_the_draws_keeps_volumes_and_carries_the_gradient(see
     np.testing.assert_allclose(pulled_back(found, places, gradients), expected, atol=1e-4)
 
 
-@pytest.mark.parametrize("slope", [0.0, np.nan])
-def test_a_flat_or_undefined_density_is_left_as_it_is(slope):
+@pytest.mark.parametrize("slope", [0.0, -1e12, np.nan])
+def test_a_flat_sheer_or_undefined_density_is_left_as_it_is(slope):
     draws = np.random.default_rng(0).standard_normal((48, N))
     found, u = straightened(draws, slope * draws, PEOPLE)
     np.testing.assert_array_equal(u, draws)
@@ -91,3 +91,14 @@ def test_few_draws_or_unknowns_still_give_a_map(n_draws, n_unknowns):
     draws = np.random.default_rng(0).gamma(2, size=(n_draws, n_unknowns))
     found, u = straightened(draws, 1 / draws - 1, [])
     np.testing.assert_allclose(found.to_points(u), draws)
+
+
+@pytest.mark.parametrize("steepness", [1e1, 1e2, 1e3, 1e4])
+@pytest.mark.parametrize("n_stuck", [1, 4])
+def test_chains_that_are_stuck_still_give_a_map(steepness, n_stuck):
+    rng = np.random.default_rng(0)
+    scores = -(draws := rng.standard_normal((4, 30, N)))
+    draws[:n_stuck] = 3 * rng.standard_normal((n_stuck, 1, N))
+    scores[:n_stuck] = steepness * rng.standard_normal((n_stuck, 1, N))
+    found, u = straightened(draws := np.concatenate(draws), np.concatenate(scores), PEOPLE)
+    np.testing.assert_allclose(found.to_points(u), draws, atol=1e-6)
