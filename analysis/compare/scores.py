@@ -90,7 +90,7 @@ def fit_and_score(job: WholeFit) -> dict[str, Any]:
 
     predictor = job.predictor
     model = model_of(predictor)
-    trace, convergence = sample(predictor, model, job.draws, job.seed, job.rough)
+    trace, convergence = sample(predictor, model, job.draws, job.seed, job.rough, in_batch=True)
     posterior = _thinned(trace, job.draws)
     log_likelihood = predictor.log_likelihood(posterior)
     elpd, pareto_k = leave_out(log_likelihood, log_likelihood)
@@ -122,7 +122,7 @@ def refit_and_score(job: Refit) -> dict[str, Any]:
     seen = job.predictor.without(np.isin(job.predictor.cells.index, job.left_out))
     arrays = {name: np.reshape(flat, shape) for name, (shape, flat) in job.approximation.items()}
     model = model_of(seen, Approximation(**arrays))
-    trace, convergence = sample(seen, model, REFIT_DRAWS, job.seed, rough=True)
+    trace, convergence = sample(seen, model, REFIT_DRAWS, job.seed, rough=True, in_batch=True)
     log_likelihood = job.predictor.log_likelihood(_thinned(trace, REFIT_DRAWS))
     elpd = _log_mean(log_likelihood[..., job.left_out])
     return {"converged": convergence.roughly_converged, "elpd": elpd.tolist()}

@@ -76,9 +76,19 @@ def _built(predictor: Predictor, approximation: Approximation | None = None) -> 
 
 
 def sample(
-    predictor: Predictor, model: Any, draws: int, seed: int, rough: bool = False
+    predictor: Predictor,
+    model: Any,
+    draws: int,
+    seed: int,
+    rough: bool = False,
+    in_batch: bool = False,
 ) -> tuple[xr.DataTree, Convergence]:
-    """Sample the PyMC `model` until it converges or attempts run out. Returns the best attempt."""
+    """Sample the PyMC `model` until it converges or attempts run out, and return the best attempt.
+
+    Short trajectories are more apt to miss a thin tail, such as that in which a listener's lapses
+    take the place of α. So they are tried only where the wait is long: in a batch of fits, or for
+    held keys, which have no lapses.
+    """
     from .pymc_model import set_coordinates
 
     rng = np.random.default_rng(seed)
@@ -95,10 +105,11 @@ def sample(
         own_seed = int(rng.integers(1, 2**31))
         return _run(sampler, settings | {"earlier": earlier}, own_seed, description)
 
+    is_costly = in_batch or not any(part.task.has_one_answer for part in predictor.parts)
     for pilot, limit in PILOTS if accelerator else ():
         trace = go_on(pilot, "Exploring")
         if autocorrelation(trace, judged) <= limit:
-            trajectories = SHORT
+            trajectories = SHORT if is_costly else {}
             break
     tune = FIRST_TUNE if accelerator else FALLBACK_TUNE
     population = predictor.population

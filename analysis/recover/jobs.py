@@ -87,7 +87,8 @@ def _simulate_and_fit(given: tuple[CohortJob, list[ResponseRule]]) -> dict[str, 
         TASKS.setdefault(rule.task, rule.task)
     cohort, group, likelihood = simulate_cohort(job, rng := np.random.default_rng(job.seed))
     seed = int(rng.integers(2**31))
-    trace, convergence = sample(likelihood, model_of(likelihood), job.draws, seed, job.rough)
+    model = model_of(likelihood)
+    trace, convergence = sample(likelihood, model, job.draws, seed, job.rough, in_batch=True)
     posterior = trace["posterior"].to_dataset()
     fitted = FittedGroup(job.plan.observer, job.tasks, likelihood.population, posterior)
 

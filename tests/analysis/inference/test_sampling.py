@@ -12,6 +12,8 @@ from unbraid.analysis.checks.verdict import convergence_finding
 from unbraid.analysis.inference import pymc_model, sampling
 from unbraid.analysis.inference.convergence import Attempt, Convergence, autocorrelation, diagnose
 from unbraid.analysis.inference.sampling import first_target_accept, next_attempt
+from unbraid.model.tasks.held_keys import HELD_KEYS
+from unbraid.model.tasks.report import REPORT
 
 
 def attempts(r_hat, ess, divergences):
@@ -56,7 +58,7 @@ def trace_of(n_draws, rng, offset=0.0, n_divergent=0):
     )
 
 
-def sampled(monkeypatch, *faults, pilot_offset=0.0, settings=None):
+def sampled(monkeypatch, *faults, pilot_offset=0.0, settings=None, task=HELD_KEYS, in_batch=False):
     """`sample`, where each run after the pilots has the next fault. Returns those runs too."""
     settings = [] if settings is None else settings
     rng, runs, faults = np.random.default_rng(0), [], iter(faults)
@@ -74,8 +76,9 @@ def sampled(monkeypatch, *faults, pilot_offset=0.0, settings=None):
     predictor = SimpleNamespace(
         population=SimpleNamespace(people="a", coefficients="b", deviations="")
     )
+    predictor.parts = [SimpleNamespace(task=task)]
     model = SimpleNamespace(free_RVs=[], data_vars=[])
-    trace, verdict = sampling.sample(predictor, model, 1000, 0)
+    trace, verdict = sampling.sample(predictor, model, 1000, 0, in_batch=in_batch)
     draws = [each["posterior"]["unconstrained"].data for each in (trace, *runs)]
     return draws[0], verdict, draws[1:]
 
@@ -130,6 +133,12 @@ def test_trajectories_are_short_only_while_the_chains_mix_well(
 ):
     sampled(monkeypatch, *faults, pilot_offset=pilot_offset, settings=(settings := []))
     assert [each.get("maxdepth") for each in settings[-len(faults) :]] == depths
+
+
+@pytest.mark.parametrize(("in_batch", "depth"), [(False, None), (True, 3)])
+def test_a_single_fit_of_reports_always_takes_whole_trajectories(monkeypatch, in_batch, depth):
+    sampled(monkeypatch, {}, settings=(settings := []), task=REPORT, in_batch=in_batch)
+    assert settings[-1].get("maxdepth") == depth
 
 
 @pytest.mark.parametrize("correlation", [0.0, 0.5, 0.9])
