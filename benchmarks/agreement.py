@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from measure import MAIN, RELEASE, SHARED, markdown, released, run
-from waits import OLD_MODEL
+
+# The release had neither of these parameters.
+OLD_MODEL = "--fix", "stickiness=0", "--fix", "overdispersion=0"
 
 
 def estimates(python, data, out, *options):
